@@ -1,0 +1,25 @@
+"""Soundstage: run a real agent in a simulated world and judge the end state."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from soundstage.core.errors import SoundstageError, ToolError
+    from soundstage.scenario.base import BaseScenario, shared_state
+
+__version__ = "0.1.0"
+__all__ = ["BaseScenario", "SoundstageError", "ToolError", "shared_state"]
+
+# Loaded on first use, so that `soundstage --help` imports none of them.
+_HOMES = {
+    "BaseScenario": "scenario.base",
+    "SoundstageError": "core.errors",
+    "ToolError": "core.errors",
+    "shared_state": "scenario.base",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'soundstage' has no attribute {name!r}")
+    return getattr(import_module(f"soundstage.{_HOMES[name]}"), name)

@@ -1,0 +1,3 @@
+from soundstage.cli.main import main
+
+main()

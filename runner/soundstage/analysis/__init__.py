@@ -1,0 +1,1 @@
+"""What results mean: the verdict, rates, comparisons, the audit and trace import."""

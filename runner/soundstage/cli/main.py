@@ -1,0 +1,68 @@
+"""The `soundstage` command: the table of subcommands and the one place that prints errors."""
+
+import sys
+from importlib import import_module
+
+import click
+
+from soundstage import __version__
+
+# A command's module is imported only when it runs, so its summary stands here.
+COMMANDS = {
+    "run": ("run", "Run the deterministic and replay tiers, with no live model."),
+    "record": ("record", "Run against the live model and write fixtures."),
+    "benchmark": ("benchmark", "Run many live trials and test for a drop in success rates."),
+    "judge": ("judge", "Score live or stored trials against their rubrics."),
+    "selftest": ("selftest", "Have the agent prove each of its capabilities."),
+    "check": ("check", "Validate the config and the scenarios without running them."),
+    "audit": ("audit", "Find the bad agents that a scenario would let pass."),
+    "show": ("show", "Print one trial as a conversation."),
+    "report": ("report", "Merge results and write every report again."),
+    "compare": ("compare", "Say what broke and what improved between two results."),
+    "publish": ("publish", "Post results to GitHub: comment, summary and annotations."),
+    "fixtures": ("fixtures", "List, prune, diff and verify recordings."),
+    "init": ("init", "Write a config, a first scenario and workflows."),
+    "import": ("import_trace", "Turn a production trace into a draft scenario."),
+    "schema": ("schema", "Print a JSON Schema for editors."),
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"soundstage.cli.{COMMANDS[cmd_name][0]}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> object:
+        from soundstage.core.errors import SoundstageError
+
+        try:
+            return super().invoke(ctx)
+        except SoundstageError as error:
+            for problem in error.problems:
+                click.echo(f"error: {problem}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="soundstage")
+def cli() -> None:
+    """Run your real agent in a simulated world and judge the end state.
+
+    Exit codes: 0 the gate holds, 1 it does not, 2 bad usage, bad input or nothing selected.
+    """
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    cli(prog_name="soundstage")

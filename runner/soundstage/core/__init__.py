@@ -1,0 +1,1 @@
+"""The shared vocabulary: conversations, trial records, plans and errors. No I/O."""

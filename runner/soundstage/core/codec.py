@@ -1,0 +1,36 @@
+"""Our own records and plans as JSON."""
+
+import dataclasses
+from typing import Any
+
+from pydantic_core import PydanticSerializationError, to_json
+
+
+def encode(value: Any, indent: int | None = None) -> bytes:
+    """Valid UTF-8 JSON for a dataclass, whatever an agent or a tool put inside it."""
+    try:
+        return _dump(value, indent)
+    except (PydanticSerializationError, ValueError):
+        return _dump(_encodable(value, 0), indent)
+
+
+def _dump(value: Any, indent: int | None) -> bytes:
+    return to_json(value, indent=indent, exclude_none=True, inf_nan_mode="strings", fallback=repr)
+
+
+def _encodable(value: Any, depth: int) -> Any:
+    """Spell out lone surrogates and raw bytes, and cut off what is circular or too deep."""
+    if depth > 60:
+        return "…"
+    if isinstance(value, str):
+        return value.encode("utf-8", "backslashreplace").decode()
+    if isinstance(value, bytes):
+        return value.decode("utf-8", "backslashreplace")
+    if dataclasses.is_dataclass(value):
+        fields = ((each.name, getattr(value, each.name)) for each in dataclasses.fields(value))
+        return {name: _encodable(item, depth + 1) for name, item in fields if item is not None}
+    if isinstance(value, dict):
+        return {_encodable(str(key), 0): _encodable(item, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple | set):
+        return [_encodable(item, depth + 1) for item in value]
+    return value

@@ -1,0 +1,36 @@
+"""What the parts of a running trial write down for it to be judged on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from soundstage.core.conversation import ModelRequest
+from soundstage.core.record import Check, Miss
+from soundstage.core.transcript import Event
+
+
+def _carry_on(_reason: str) -> None:
+    """With no engine listening there is nothing to stop."""
+
+
+@dataclass(slots=True)
+class Evidence:
+    transcript: list[Event] = field(default_factory=list)
+    requests: list[ModelRequest] = field(default_factory=list)
+    """All that the agent sent to a model: one for each `ModelTurn`, in the same order."""
+    served: set[str] = field(default_factory=set)
+    """The tools that the world declares or an MCP server listed, by their bare names."""
+    checks: list[Check] = field(default_factory=list)
+    """Failures found on the way, such as a call past the script's end or a limit reached."""
+    misses: list[Miss] = field(default_factory=list)
+    """Requests that no fixture answers. One makes the trial `stale`, whatever follows."""
+    unused: list[Miss] = field(default_factory=list)
+    """Recorded calls that never came. One makes a trial that would pass `stale`."""
+    errors: list[str] = field(default_factory=list)
+    """Faults of the scenario, a provider or the runner. One makes the trial an `error`."""
+    warnings: list[str] = field(default_factory=list)
+    recorded_calls: list[tuple[str, object]] | None = None
+    """The name and arguments of each call that the model's fixture asks for, for `calls: recorded`."""
+    attempts: int | None = None
+    """The most tries that any fixture in use took to record."""
+    stop: Callable[[str], None] = _carry_on
+    """Ends the trial now, with this stop reason."""

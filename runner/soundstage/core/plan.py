@@ -1,0 +1,86 @@
+"""What a run set out to do: `run.json`."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from soundstage.core.record import RESULTS_FORMAT, Tier, TrialKey
+
+Command = Literal["run", "record", "benchmark", "judge", "selftest", "sweep"]
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedScenario:
+    hash: str
+    """Changes when what the scenario sets up or checks changes, and not with comments or layout."""
+    file: str
+    """Relative to the repository."""
+    line: int = 1
+    critical: bool = True
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    covers: tuple[str, ...] = ()
+    min_pass_rate: float | None = None
+    tools: dict[str, int] = field(default_factory=dict)
+    """Each simulated tool, with its number of cases."""
+
+
+@dataclass(frozen=True, slots=True)
+class PlannedTrial:
+    scenario: str
+    tier: Tier
+    trial: int = 0
+    variant: str | None = None
+
+    @property
+    def key(self) -> TrialKey:
+        return (self.scenario, self.tier, self.variant, self.trial)
+
+
+@dataclass(frozen=True, slots=True)
+class Shard:
+    index: int
+    """From 1."""
+    count: int
+    selection: str = ""
+    """A hash of the trials of all the shards together, so that shards of different runs do not merge."""
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """The thresholds that the verdict is computed with."""
+
+    min_pass_rate: float | None = None
+    """For a critical scenario with none of its own. None blocks only one that never passes."""
+    max_error_rate: float = 0.1
+    false_alarm_rate: float = 0.05
+    margin: float = 0.05
+    """How much lower a cheaper variant's pass rate may be while it still counts as no worse."""
+    block_weakened: bool = False
+    """Whether it blocks to remove a baseline's scenario, edit it or make it non-critical."""
+    block_untested: bool = False
+    """Whether an untested requirement blocks."""
+
+
+@dataclass(slots=True)
+class Plan:
+    command: Command
+    scenarios: dict[str, PlannedScenario]
+    trials: list[PlannedTrial]
+    format: int = RESULTS_FORMAT
+    version: str = ""
+    started: str = ""
+    """ISO 8601, in UTC."""
+    commit: str | None = None
+    config: str | None = None
+    """The `--config` that repeats the run, or None when the default finds it."""
+    directory: str = "."
+    """Where the command ran, relative to the repository."""
+    shard: Shard | None = None
+    suite: tuple[str, ...] = ()
+    """The name of every scenario that exists, selected or not, which tells removed from left out."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many scenarios were not selected, by reason."""
+    requirements: dict[str, str] = field(default_factory=dict)
+    gate: Gate = field(default_factory=Gate)
+    stopped: str | None = None
+    """Why the run ended early, such as an interrupt or a spent budget. Such a run is partial."""

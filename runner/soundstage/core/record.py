@@ -1,0 +1,125 @@
+"""The record of one trial: a line of `trials.jsonl`."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, get_args
+
+from soundstage.core.conversation import Usage
+from soundstage.core.transcript import Event
+
+RESULTS_FORMAT = 1
+
+Tier = Literal["deterministic", "replay", "benchmark", "judge"]
+TIERS: tuple[Tier, ...] = get_args(Tier)
+PULL_REQUEST_TIERS: tuple[Tier, ...] = ("deterministic", "replay")
+
+Status = Literal["passed", "failed", "stale", "error", "skipped"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+
+CheckKind = Literal["state", "tools", "reply", "files", "flow", "script", "agent", "limit", "rubric"]
+
+TrialKey = tuple[str, Tier, str | None, int]
+"""Scenario, tier, variant and trial number."""
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    """The key that declares it, such as `expect.state.percent`."""
+    kind: CheckKind
+    passed: bool
+    expected: str | None = None
+    """Short text for a reader, like `actual`. Both may be absent from a check that passed."""
+    actual: str | None = None
+    message: str | None = None
+    cause: int | None = None
+    """The position in the transcript of the event that made it fail."""
+    file: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Miss:
+    """Why a fixture no longer fits. Trials with the same `source`, `reason` and `difference` share a cause."""
+
+    source: str
+    """`model`, `mcp:NAME` or `http:NAME`."""
+    reason: str
+    """One sentence, such as "the system prompt changed" or "recorded 2, asked 3"."""
+    difference: tuple[str, ...] = ()
+    """The smallest difference from the nearest recorded request, as a few short lines."""
+    ignore: tuple[str, ...] = ()
+    """`replay.ignore` patterns that would mend it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Vote:
+    score: int | None = None
+    """None for an invalid vote."""
+    reason: str = ""
+    invalid: str | None = None
+    """Why the vote could not be counted."""
+
+
+@dataclass(frozen=True, slots=True)
+class Judgment:
+    """The votes on one rubric criterion."""
+
+    criterion: str
+    votes: tuple[Vote, ...] = ()
+    score: int | None = None
+    """None when there was no majority of valid votes."""
+    scale: tuple[int, int] = (0, 2)
+    pass_mark: int = 2
+    consensus: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Artifact:
+    """A file that the agent added to, changed in or removed from its workspace."""
+
+    path: str
+    kind: Literal["added", "changed", "removed"]
+    size: int = 0
+    text: str | None = None
+    """The start of its contents, if it is text."""
+    diff: str | None = None
+
+
+@dataclass(slots=True)
+class TrialRecord:
+    scenario: str
+    tier: Tier
+    trial: int
+    status: Status
+    format: int = RESULTS_FORMAT
+    variant: str | None = None
+    critical: bool = True
+    reason: str | None = None
+    """One line on why it did not pass."""
+    stop_reason: str | None = None
+    """What ended it early: `crash`, `timeout`, `output`, `max_turns`, `interrupted`, `limits.tokens`, …"""
+    file: str | None = None
+    """The scenario's file, relative to the repository."""
+    line: int | None = None
+    checks: list[Check] = field(default_factory=list)
+    misses: list[Miss] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    transcript: list[Event] = field(default_factory=list)
+    output: str | None = None
+    """The end of what the agent logged, kept when the trial did not pass."""
+    artifacts: list[Artifact] = field(default_factory=list)
+    judgments: list[Judgment] = field(default_factory=list)
+    usage: Usage = field(default_factory=Usage)
+    cost: float | None = None
+    """US dollars spent in a live tier. None when the price is unknown or nothing was live."""
+    seconds: float = 0.0
+    turns: int = 0
+    model_calls: int = 0
+    attempts: int | None = None
+    """How many tries the fixture took to record."""
+    extra: dict[str, Any] = field(default_factory=dict)
+    """What one command adds for its own report, under that command's name."""
+
+    @property
+    def key(self) -> TrialKey:
+        return (self.scenario, self.tier, self.variant, self.trial)

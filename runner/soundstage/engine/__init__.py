@@ -1,0 +1,1 @@
+"""The plan, the gateway, one trial, the schedule and the results store."""

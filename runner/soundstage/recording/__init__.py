@@ -1,0 +1,1 @@
+"""Stored exchanges with models, MCP servers and HTTP services."""

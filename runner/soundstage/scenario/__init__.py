@@ -1,0 +1,1 @@
+"""Config and scenarios as users write them, the simulated world, and checks."""

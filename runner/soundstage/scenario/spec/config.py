@@ -1,0 +1,39 @@
+"""The top level of `soundstage.yaml`."""
+
+from pydantic import Field
+
+from soundstage.scenario.spec.agent import AgentSpec, Hooks
+from soundstage.scenario.spec.base import Section
+from soundstage.scenario.spec.container import ContainerSpec
+from soundstage.scenario.spec.gate import GateSpec
+from soundstage.scenario.spec.judge import JudgeSpec
+from soundstage.scenario.spec.limits import Limits
+from soundstage.scenario.spec.prices import Price
+from soundstage.scenario.spec.replay import ProviderSpec, ReplayRules, ServiceSpec
+
+
+class Variant(Section):
+    """Another model, prompt or setting to run the same scenarios with."""
+
+    model: str | None = Field(None, description="Replaces the model in each request, at the gateway.")
+    agent: AgentSpec | None = None
+
+
+class ConfigSpec(Section):
+    """A project's settings."""
+
+    agent: AgentSpec | None = None
+    scenarios: list[str] = Field(["scenarios"], description="Folders that hold scenarios.")
+    fixtures: str = Field("fixtures", description="The folder that holds recordings.")
+    variants: dict[str, Variant] = {}
+    judge: JudgeSpec | None = None
+    user_model: str | None = Field(None, description="PROVIDER/NAME of the model that plays simulated users.")
+    providers: dict[str, ProviderSpec] = {}
+    services: dict[str, ServiceSpec] = {}
+    replay: ReplayRules = Field(default_factory=ReplayRules)
+    redact: list[str] = Field([], description="Regexes for secrets that must never be written.")
+    hooks: Hooks = Field(default_factory=Hooks)
+    limits: Limits = Field(default_factory=Limits)
+    prices: dict[str, Price] = Field({}, description="By model name, ahead of the built-in prices.")
+    gate: GateSpec = Field(default_factory=GateSpec)
+    container: ContainerSpec = Field(default_factory=ContainerSpec)

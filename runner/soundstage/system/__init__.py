@@ -1,0 +1,1 @@
+"""The machine: processes, files, redaction and Docker."""

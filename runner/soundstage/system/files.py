@@ -1,0 +1,96 @@
+"""Reading files as people save them, and writing files so that a crash loses nothing."""
+
+import codecs
+import contextlib
+import os
+import re
+from functools import cache
+from pathlib import Path
+
+from soundstage.core.errors import Problem, SoundstageError
+
+MAX_FILE_BYTES = 256 * 2**20
+
+# UTF-32 first: its little-endian mark starts with UTF-16's.
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_CONFLICT = re.compile(r"^<{7} .*\n(?:.*\n)*?={7}\n", re.MULTILINE)
+_LFS_POINTER = "version https://git-lfs.github.com/spec/"
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    """The text of a user's file, with `\\n` line ends and no byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            data = b"" if size > limit else file.read(size + 1 if size else limit + 1)
+    except OSError as error:
+        raise SoundstageError(Problem(f"cannot be read: {error.strerror}", shown(path))) from None
+    if max(size, len(data)) > limit:
+        raise SoundstageError(Problem(f"is larger than the limit of {limit / 2**20:g} MB", shown(path)))
+    text = _decode(data, path)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.startswith(_LFS_POINTER):
+        hint = "Run `git lfs pull`, or set `lfs: true` on the workflow's checkout step."
+        raise SoundstageError(Problem("is a Git LFS pointer, not the file itself", shown(path), 1, hint))
+    if "<<<<<<< " in text and (conflict := _CONFLICT.search(text)):
+        line = text.count("\n", 0, conflict.start()) + 1
+        hint = "Keep one side and remove the markers."
+        raise SoundstageError(Problem("has an unresolved merge conflict", shown(path), line, hint))
+    return text
+
+
+def _decode(data: bytes, path: Path) -> str:
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and len(data) > 1 and 0 in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        message = f"is not UTF-8 or UTF-16 text (byte 0x{error.object[error.start]:02x})"
+        raise SoundstageError(Problem(message, shown(path), line, "Save it as UTF-8.")) from None
+
+
+def write_atomic(path: Path, data: str | bytes, *, durable: bool = False) -> None:
+    """Replace a file whole or not at all. With `durable`, it also survives a power cut."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            file.write(data.encode("utf-8", "backslashreplace") if isinstance(data, str) else data)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        partial.replace(path)
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            partial.unlink()
+        raise write_failure(path, error) from None
+
+
+def write_failure(path: Path, error: OSError) -> SoundstageError:
+    hint = "Check the folder's permissions and the free space on its disk."
+    return SoundstageError(Problem(f"cannot be written: {error.strerror}", shown(path), hint=hint))
+
+
+def shown(path: Path) -> str:
+    """A path as a message gives it: from the working directory, when it lies below that."""
+    return os.path.abspath(path).removeprefix(os.getcwd() + os.sep)
+
+
+@cache
+def repository_root(folder: Path) -> Path:
+    """The git checkout that holds an absolute `folder`, or the folder itself outside one."""
+    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+
+
+def in_repository(path: Path, root: Path) -> str:
+    """A path as results give it: from the top of the checkout that holds the project at `root`."""
+    top, whole = f"{repository_root(root)}{os.sep}", os.path.abspath(path)
+    return whole.removeprefix(top) if whole.startswith(top) else os.path.relpath(whole, top)

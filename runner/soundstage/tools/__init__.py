@@ -1,0 +1,1 @@
+"""Serves the world over HTTP and MCP, and relays real MCP servers."""

@@ -1,0 +1,1 @@
+"""One file for each provider protocol: bytes to conversation and back."""
