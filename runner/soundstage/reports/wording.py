@@ -1,0 +1,153 @@
+"""What every report says about a trial. Lines are short, plain and free of control characters."""
+
+from collections.abc import Iterator
+
+from soundstage.core.record import Check, Judgment, Miss, TrialKey, TrialRecord
+from soundstage.core.transcript import AgentReply, Event, ModelTurn, ToolUse, UserTurn
+from soundstage.reports.text import as_json, counted, first_lines, last_lines, one_line
+
+_MOST_CHECKS = 5
+_OUTPUT_LINES = 8
+_DIFFERENCE_LINES = 6
+
+
+def trial_name(key: TrialKey) -> str:
+    """`pricing/discount (benchmark, cheap, trial 2)`."""
+    return f"{one_line(key[0])} ({trial_label(key)})"
+
+
+def trial_label(key: TrialKey) -> str:
+    _, tier, variant, trial = key
+    label = group_name(tier, variant)
+    return f"{label}, trial {trial}" if trial or tier == "benchmark" else label
+
+
+def group_name(tier: str, variant: str | None) -> str:
+    return f"{tier}, {one_line(variant, 60)}" if variant else tier
+
+
+def failed_checks(record: TrialRecord) -> list[Check]:
+    return [check for check in record.checks if not check.passed]
+
+
+def location(record: TrialRecord) -> tuple[str, int] | None:
+    """The file and line of the first failed check, or else of the scenario."""
+    places: list[Check | TrialRecord] = [*failed_checks(record), record]
+    return next(((each.file, each.line or 1) for each in places if each.file), None)
+
+
+def place(record: TrialRecord) -> str:
+    found = location(record)
+    return f"{one_line(found[0])}:{found[1]}" if found else ""
+
+
+def headline(record: TrialRecord) -> str:
+    """One line on why a trial did not pass. It is never empty."""
+    if record.reason and record.reason.strip():
+        return one_line(record.reason.strip().partition("\n")[0], 300)
+    if record.status == "stale" and record.misses:
+        return miss_title(record.misses[0])
+    failed = failed_checks(record)
+    return check_lines(failed[0])[0] if failed else f"{record.status}, with no reason given"
+
+
+def failure_lines(record: TrialRecord) -> list[str]:
+    """Why a trial did not pass: each failed check and its cause, or the miss, and the agent's last words."""
+    if record.status == "stale" and record.misses:
+        return [line for miss in record.misses[:2] for line in [miss_title(miss), *miss_lines(miss)]]
+    failed = failed_checks(record)
+    lines = first_lines(record.reason or headline(record), 8, 400) if _reason_adds(record, failed) else []
+    for check in failed[:_MOST_CHECKS]:
+        lines += check_lines(check) + [f"  {line}" for line in _evidence(check, record)]
+    if len(failed) > _MOST_CHECKS:
+        lines.append(f"… and {counted(len(failed) - _MOST_CHECKS, 'more failed check')}")
+    if record.output and record.output.strip() and _broke(record, failed):
+        lines += ["the agent's last output:", *(f"  | {x}" for x in last_lines(record.output, _OUTPUT_LINES))]
+    return lines
+
+
+def _reason_adds(record: TrialRecord, failed: list[Check]) -> bool:
+    """Whether the reason says something that the failed checks do not."""
+    if record.status != "failed" or not failed:
+        return True
+    reason = record.reason or ""
+    told = any(check.name in reason or reason in (check.message or "") for check in failed)
+    return bool(record.stop_reason) and not told
+
+
+def _broke(record: TrialRecord, failed: list[Check]) -> bool:
+    return bool(record.stop_reason) or not failed or any(check.kind == "agent" for check in failed)
+
+
+def check_lines(check: Check) -> list[str]:
+    name = one_line(check.name)
+    message = first_lines(check.message, 6, 400) if check.message else []
+    values = [
+        f"{word} {one_line(value, 300)}"
+        for word, value in (("expected", check.expected), ("got", check.actual))
+        if value is not None
+    ]
+    if len(", ".join(values)) > 90:
+        return [f"{name}:", *(f"  {line}" for line in values + message)]
+    first, *rest = [", ".join(values), *message] if values else message or ["failed"]
+    return [f"{name}: {first}", *(f"  {line}" for line in rest)]
+
+
+def _evidence(check: Check, record: TrialRecord) -> Iterator[str]:
+    if check.cause is not None and 0 <= check.cause < len(record.transcript):
+        event = record.transcript[check.cause]
+        if not (isinstance(event, AgentReply) and check.kind == "reply" and check.actual):
+            yield f"caused by {event_phrase(event, check)}"
+    if check.file and (check.file, check.line or 1) != location(record):
+        yield f"at {one_line(check.file)}:{check.line or 1}"
+
+
+def event_phrase(event: Event, check: Check) -> str:
+    """An executed call reached a tool that we serve; a requested one was only seen in the model's answer."""
+    match event:
+        case ToolUse():
+            rejected = f", which was rejected: {one_line(event.error, 120)}" if event.error else ""
+            return f"the executed call {call_text(event.name, event.arguments)}{rejected}"
+        case ModelTurn() if event.calls:
+            said = f"{check.name} {check.expected} {check.actual} {check.message}"
+            calls = [call for call in event.calls if call.name in said] or event.calls
+            texts = ", ".join(call_text(call.name, call.arguments) for call in calls[:3])
+            return f"the requested call{'s' if len(calls) > 1 else ''} {texts}"
+        case ModelTurn():
+            return f"the model's answer {as_json(event.error or event.text, 160)}"
+        case UserTurn():
+            return f"the user's message {as_json(event.text, 160)}"
+        case AgentReply():
+            return f"the reply {as_json(event.text, 160)}"
+
+
+def call_text(name: str, arguments: object, limit: int = 200) -> str:
+    """`apply_discount(order_id="A-1", percent=25)`."""
+    if isinstance(arguments, dict):
+        inside = ", ".join(f"{key}={as_json(value, limit)}" for key, value in arguments.items())
+    else:
+        inside = "" if arguments is None else as_json(arguments, limit)
+    return f"{one_line(name, 80)}({one_line(inside, limit)})"
+
+
+def miss_title(miss: Miss) -> str:
+    source = "" if miss.source == "model" else f"{one_line(miss.source, 60)}: "
+    return source + one_line(miss.reason, 300)
+
+
+def miss_lines(miss: Miss) -> list[str]:
+    """The difference from the recording, and the rule that would mask it."""
+    difference = first_lines("\n".join(miss.difference), _DIFFERENCE_LINES, 240) if miss.difference else []
+    lines = [f"  {line}" for line in difference]
+    if miss.ignore:
+        patterns = ", ".join("'" + one_line(each, 400).replace("'", "''") + "'" for each in miss.ignore)
+        lines.append(f"if that text is meant to vary, add: replay: {{ignore: [{patterns}]}}")
+    return lines
+
+
+def judgment_text(judgment: Judgment) -> str:
+    """`1 of 2, needs 2 (votes 1, invalid, 1, 2)`."""
+    votes = ", ".join("invalid" if vote.score is None else str(vote.score) for vote in judgment.votes)
+    score = "no score" if judgment.score is None else f"{judgment.score} of {judgment.scale[1]}"
+    split = "" if judgment.consensus else "; no consensus"
+    return f"{score}, needs {judgment.pass_mark} (votes {votes or 'none'}{split})"
