@@ -1,0 +1,95 @@
+"""Where two JSON values differ."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any, Final
+
+from soundstage.recording.keys import key
+from soundstage.system.redaction import REDACTED
+
+Place = tuple[str | int, ...]
+
+ABSENT: Final = object()
+
+_TOKEN = re.compile(r"""[^\s"]*""")
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    place: Place
+    recorded: Any
+    """`ABSENT` for something that was added, as `asked` is for something removed."""
+    asked: Any
+    reordered: bool = False
+
+    @property
+    def size(self) -> int:
+        """Roughly how many characters changed."""
+        old, new = as_text(self.recorded), as_text(self.asked)
+        return len(old) + len(new) - 2 * sum(common_ends(old, new)) + 1
+
+
+def differences(recorded: Any, asked: Any, place: Place = ()) -> Iterator[Difference]:
+    """The smallest parts that differ. A secret that the recording hides fits whatever word stands there now."""
+    if isinstance(recorded, dict) and isinstance(asked, dict):
+        for name in {**recorded, **asked}:
+            yield from differences(recorded.get(name, ABSENT), asked.get(name, ABSENT), (*place, name))
+    elif isinstance(recorded, list) and isinstance(asked, list):
+        yield from _in_lists(recorded, asked, place)
+    elif not _same(recorded, asked):
+        yield Difference(place, recorded, asked)
+
+
+def _in_lists(recorded: list[Any], asked: list[Any], place: Place) -> Iterator[Difference]:
+    old, new = [key(item) for item in recorded], [key(item) for item in asked]
+    head, tail = common_ends(old, new)
+    if old != new and sorted(old) == sorted(new):
+        yield Difference(place, recorded[head], asked[head], reordered=True)
+        return
+    pairs = zip_longest(recorded[head : len(old) - tail], asked[head : len(new) - tail], fillvalue=ABSENT)
+    for index, (before, after) in enumerate(pairs, head):
+        yield from differences(before, after, (*place, index))
+
+
+def _same(recorded: Any, asked: Any) -> bool:
+    if type(recorded) is type(asked) and recorded == asked:
+        return True
+    if recorded == REDACTED and (asked is None or asked is ABSENT):
+        return True
+    return isinstance(recorded, str) and isinstance(asked, str) and _fits(recorded.split(REDACTED), asked)
+
+
+def _fits(parts: list[str], text: str) -> bool:
+    """Whether `text` is these parts with one word, or nothing, between each two."""
+    if len(parts) == 1 or not text.startswith(parts[0]):
+        return False
+    position = len(parts[0])
+    for index, part in enumerate(parts[1:], 2):
+        start = text.rfind(part, position) if index == len(parts) else text.find(part, position)
+        if start < 0 or not _TOKEN.fullmatch(text, position, start):
+            return False
+        position = start + len(part)
+    return position == len(text)
+
+
+def common_ends(old: Sequence[Any], new: Sequence[Any]) -> tuple[int, int]:
+    """How many items two sequences share at the start, and how many more at the end."""
+    head = _common_start(old, new)
+    return head, _common_start(old[head:][::-1], new[head:][::-1])
+
+
+def _common_start(old: Sequence[Any], new: Sequence[Any]) -> int:
+    low, high = 0, min(len(old), len(new))
+    while low < high:
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if old[low:middle] == new[low:middle] else (low, middle - 1)
+    return low
+
+
+def as_text(value: Any) -> str:
+    if value is ABSENT:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,68 @@
+"""Taking secrets and this trial's own paths and addresses out of traffic, and putting the latter back."""
+
+import json
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from soundstage.system.redaction import Redactor, map_text, spellings
+
+MARK = "{{soundstage:"
+
+_MARKED = re.compile(re.escape(MARK) + r"(\w+)\}\}")
+_NAME_GOES_ON = re.compile(r"[\w-]")
+_INSIDE_A_NAME = re.compile(r"(?<=[\w.}-])(?<!\\[nrt])")
+
+
+class Scrubber:
+    def __init__(self, redactor: Redactor, swaps: Mapping[str, str]) -> None:
+        self.redactor = redactor
+        self.swaps = swaps
+
+    @cached_property
+    def _marks(self) -> list[tuple[str, str]]:
+        """Each spelling of each value with its mark, longest first, since one value may lie in another."""
+        marks = {
+            spelling: f"{MARK}{name}}}}}"
+            for name, value in sorted(self.swaps.items())
+            if len(value) > 1
+            for spelling in spellings(value)
+        }
+        return sorted(marks.items(), key=lambda pair: -len(pair[0]))
+
+    def text(self, text: str) -> str:
+        """Text as a fixture holds it."""
+        for value, mark in self._marks:
+            if value in text:
+                text = _swap_out(text, value, mark)
+        return self.redactor.text(text)
+
+    def value(self, value: Any) -> Any:
+        """A JSON value as a fixture holds it. It may be the same object, so do not change it."""
+        encoded = json.dumps(value)
+        if self.redactor.suspects(encoded) or any(each in encoded for each, _ in self._marks):
+            return map_text(value, self.text)
+        return value
+
+    def restore_text(self, text: str) -> str:
+        """Recorded text with this trial's paths and addresses in it. Secrets stay hidden."""
+        return _MARKED.sub(lambda found: self.swaps.get(found[1], found[0]), text) if MARK in text else text
+
+    def restore(self, value: Any) -> Any:
+        """A copy of a recorded JSON value with this trial's paths and addresses in it."""
+        return map_text(value, self.restore_text)
+
+
+def _swap_out(text: str, value: str, mark: str) -> str:
+    """Replace `value` where it stands whole: a root of `/app` is in neither `/apple` nor `/v1/app`."""
+    short = value.startswith("/") and value.count("/") == 1
+    pieces, done = [], 0
+    start = text.find(value)
+    while start >= 0:
+        end = start + len(value)
+        if not _NAME_GOES_ON.match(text, end) and not (short and _INSIDE_A_NAME.match(text, start)):
+            pieces += [text[done:start], mark]
+            done = end
+        start = text.find(value, end)
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,102 @@
+"""Recorded exchanges, and finding the one that answers a request."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from soundstage.core.record import Miss
+from soundstage.recording.difference import differences
+from soundstage.recording.explain import Subject, dotted, explain
+from soundstage.recording.keys import comparable, key
+from soundstage.recording.scrubber import Scrubber
+
+T = TypeVar("T")
+
+_MISSES_KEPT = 3
+
+
+@dataclass(slots=True)
+class _Entry(Generic[T]):
+    request: Any
+    answer: T
+    key: bytes
+    used: bool = False
+
+
+class Store(Generic[T]):
+    """The same request gets its answers in recorded order; different requests match in any order.
+
+    A request is a JSON value that holds just what counts. `kind` names what a request asks for, such as
+    "a call to `search`": a miss is only ever compared with requests of its kind. `subject` names a place
+    in a request for the reader.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        exchanges: Iterable[tuple[Any, T]],
+        scrubber: Scrubber,
+        ignore: Sequence[str],
+        *,
+        kind: Callable[[Any], str],
+        subject: Subject = dotted,
+    ) -> None:
+        self._source, self._scrubber, self._ignore = source, scrubber, ignore
+        self._kind, self._subject = kind, subject
+        self._asked: Counter[bytes] = Counter()
+        self._entries: list[_Entry[T]] = []
+        self._by_key: dict[bytes, list[_Entry[T]]] = defaultdict(list)
+        for request, answer in exchanges:
+            entry = _Entry(request, answer, key(comparable(request, ignore)))
+            self._entries.append(entry)
+            self._by_key[entry.key].append(entry)
+
+    def take(self, request: Any, *, repeat: bool = False) -> T | Miss:
+        """The next answer to a request as the agent sent it. With `repeat`, the last answer never runs out."""
+        asked = comparable(self._scrubber.value(request), self._ignore)
+        alike = self._by_key.get(key(asked), [])
+        if all(entry.used for entry in alike):
+            alike = self._alike_but_for_secrets(asked) or alike
+        if not alike:
+            return self._explain(asked)
+        self._asked[alike[0].key] += 1
+        entry = next((entry for entry in alike if not entry.used), alike[-1] if repeat else None)
+        if entry is None:
+            counts = f"recorded {len(alike)}, asked {self._asked[alike[0].key]}"
+            return Miss(self._source, f"{self._kind(asked)} came more often than it was recorded: {counts}")
+        entry.used = True
+        return entry.answer
+
+    def unused(self) -> list[tuple[Any, T]]:
+        """The recorded requests that never came, with their answers."""
+        return [(entry.request, entry.answer) for entry in self._entries if not entry.used]
+
+    @cached_property
+    def _as_seen_here(self) -> list[tuple[Any, _Entry[T]]]:
+        """This machine may hide text that the one that recorded had no reason to."""
+        scrub = self._scrubber.value
+        return [(comparable(scrub(entry.request), self._ignore), entry) for entry in self._entries]
+
+    def _alike_but_for_secrets(self, asked: Any) -> list[_Entry[T]]:
+        return [entry for recorded, entry in self._as_seen_here if not any(differences(recorded, asked))]
+
+    def _explain(self, asked: Any) -> Miss:
+        kind = self._kind(asked)
+        rivals = [(recorded, entry) for recorded, entry in self._as_seen_here if self._kind(recorded) == kind]
+        if not rivals:
+            waiting = dict.fromkeys(self._kind(request) for request, _ in self.unused())
+            lines = (*(f"- {each}" for each in list(waiting)[:2]), f"+ {kind}")
+            return Miss(self._source, f"{kind} was never recorded", lines if waiting else ())
+        candidates = [recorded for recorded, entry in rivals if not entry.used] or [
+            each for each, _ in rivals
+        ]
+        nearest = min(candidates, key=lambda each: sum(found.size for found in differences(each, asked)))
+        return explain(self._source, nearest, asked, self._subject)
+
+
+def note(miss: Miss, misses: list[Miss]) -> None:
+    """Add a miss to a trial's evidence. Only a source's first few say anything: the rest follow from them."""
+    if miss not in misses and sum(each.source == miss.source for each in misses) < _MISSES_KEPT:
+        misses.append(miss)

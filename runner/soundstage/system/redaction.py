@@ -1,0 +1,160 @@
+"""Keeping secrets out of everything that is written."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote, unquote
+
+from soundstage.core.errors import ScenarioError
+from soundstage.system.patterns import substitute
+
+REDACTED = "[REDACTED]"
+MIN_SECRET_LENGTH = 8
+
+_SECRET_NAME = re.compile(
+    r"(?:^|_)(?:KEY|PAT|PASS|AUTH|AUTHORIZATION|CREDENTIALS?|COOKIE|SIG|SIGNATURE|JWT|DSN)(?:_|$)"
+    r"|(?:APIKEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE)(?:_|$)"
+)
+_ABOUT_A_SECRET = re.compile(
+    r"_(?:FILE|PATH|DIR|SOCK|URL|URI|ENDPOINT|HOST|NAME|TYPE|MODE|METHOD|HEADER|ENABLED|LIMIT|USER|USERNAME)$"
+    r"|(?:^|_)(?:PUBLIC|IDEMPOTENCY|CACHE|SORT|PARTITION|PAGE|NEXT|CONTINUATION)_|^GIT_CONFIG_KEY"
+)
+_ACCOUNT_HEADER = re.compile(r"organization|(?:openai|goog-user)-project|-org(?:-id)?$")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+# Stand-ins that people set where no secret is needed. Hiding them would mangle ordinary text.
+_NOT_SECRET = {"password", "postgres", "changeme", "placeholder", "anything", "required", "disabled"}
+
+# Each shape stands under the text that it must contain, which is far quicker to look for.
+_SHAPES = {
+    "sk-": r"sk-(?=[\w-]*[0-9A-Z])[\w-]{20,}",
+    "k_live_": r"[sr]k_live_[A-Za-z0-9]{16,}",
+    "k_test_": r"[sr]k_test_[A-Za-z0-9]{16,}",
+    "gsk_": r"gsk_[A-Za-z0-9]{20,}",
+    "xai-": r"xai-[A-Za-z0-9]{40,}",
+    "hf_": r"hf_[A-Za-z0-9]{30,}",
+    "AIza": r"AIza[\w-]{35}(?![\w-])",
+    "ya29.": r"ya29\.[\w-]{20,}",
+    **{f"gh{kind}_": rf"gh{kind}_[A-Za-z0-9]{{30,}}" for kind in "pousr"},
+    "github_pat_": r"github_pat_\w{22,}",
+    "glpat-": r"glpat-[\w-]{20,}",
+    "npm_": r"npm_[A-Za-z0-9]{36}",
+    "xox": r"xox[abeprs]-[A-Za-z0-9-]{10,}",
+    **{kind: rf"{kind}[A-Z0-9]{{16}}(?![A-Za-z0-9+/])" for kind in ("AKIA", "ASIA")},
+    ".eyJ": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
+    "PRIVATE KEY-": r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-[^-]+){0,8}-----END [A-Z ]*PRIVATE KEY-----",
+}
+# A shape starts a word, so that none is found inside base64, such as an image or a reasoning signature.
+_WORD_START = r"(?:(?<![\w+-])(?<![A-Za-z0-9+]{12}/)|(?<=\\[nrt]))"
+
+
+def is_secret_name(name: str) -> bool:
+    """Whether a variable, header, query parameter or field is named like a credential."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).upper()
+    return bool(_SECRET_NAME.search(words)) and not _ABOUT_A_SECRET.search(words)
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """A copy of a JSON value with `change` applied to each string and key."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, dict):
+        return {map_text(key, change): map_text(item, change) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [map_text(item, change) for item in value]
+    return value
+
+
+def spellings(text: str) -> set[str]:
+    """`text` as it stands in plain text, in a JSON string and in a URL."""
+    escaped = (json.dumps(text)[1:-1], json.dumps(text, ensure_ascii=False)[1:-1])
+    return {text, *escaped, *(quote(text, safe=safe, errors="surrogatepass") for safe in ("/", ""))}
+
+
+class Redactor:
+    """Every secret becomes the same mark, so that a recording made with one key replays with another."""
+
+    def __init__(self, secrets: Iterable[str] = (), patterns: Sequence[str] = ()) -> None:
+        self._secrets: list[str] = []
+        self._added: set[str] = set()
+        self._patterns = tuple(patterns)
+        for secret in secrets:
+            self.add(secret)
+
+    @classmethod
+    def from_environment(cls, environ: Mapping[str, str], patterns: Sequence[str] = ()) -> "Redactor":
+        redactor = cls(patterns=patterns)
+        for name, value in environ.items():
+            if is_secret_name(name) and not (value.startswith(("/", "./")) and os.path.exists(value)):
+                redactor.add(value)
+            for password in _URL_PASSWORD.findall(value):
+                redactor.add(unquote(password))
+        return redactor
+
+    def add(self, secret: str) -> None:
+        """Hide this value from now on, unless it is so short that ordinary text would hold it."""
+        secret = secret.strip()
+        if len(secret) < MIN_SECRET_LENGTH or secret in self._added or secret.lower() in _NOT_SECRET:
+            return
+        if secret not in REDACTED:
+            self._added.add(secret)
+            self._secrets = sorted({*self._secrets, *spellings(secret)}, key=lambda each: (-len(each), each))
+
+    def add_headers(self, headers: Iterable[tuple[str, str]]) -> None:
+        """Hide the credentials, cookies and account ids that these HTTP headers carry."""
+        for name, value in headers:
+            name = name.lower()
+            if name in ("cookie", "set-cookie"):
+                for cookie in value.split(";")[: 1 if name == "set-cookie" else None]:
+                    self._add_opaque(cookie.split("=", 1)[-1].strip('" '))
+            elif _ACCOUNT_HEADER.search(name):
+                self._add_opaque(value)
+            elif is_secret_name(name) and "ratelimit" not in name and not name.startswith("sec-"):
+                self.add(value.strip().rpartition(" ")[2])
+
+    def _add_opaque(self, value: str) -> None:
+        """Cookies and account names can be plain words, which are no secret."""
+        if not value.isalpha() or len(value) >= 20:
+            self.add(value)
+
+    def text(self, text: str) -> str:
+        if len(text) >= MIN_SECRET_LENGTH:
+            for secret in self._secrets:
+                if secret in text:
+                    text = text.replace(secret, REDACTED)
+            for sign in _SHAPES:
+                if sign in text:
+                    text = _shape(sign).sub(REDACTED, text)
+        try:
+            for pattern in self._patterns:
+                text = REDACTED.join(substitute(pattern, REDACTED, part) for part in text.split(REDACTED))
+        except ScenarioError:
+            return "[hidden, because a `redact` pattern took too long on this text]"
+        return text
+
+    def value(self, value: Any) -> Any:
+        """A copy of a JSON value with no secret in it."""
+        return map_text(value, self.text)
+
+    def suspects(self, encoded: str) -> bool:
+        """Whether JSON text, as Python writes it, could hold a secret. False is certain."""
+        return bool(self._patterns) or any(map(encoded.__contains__, (*self._secrets, *_SHAPES)))
+
+    def encoded(self, line: bytes) -> bytes:
+        """A whole JSON record with no secret in it. It is parsed only when it could hold one."""
+        text = line.decode()
+        if not self.suspects(text):
+            return line
+        record = json.loads(text)
+        clean = self.value(record)
+        if clean == record:
+            return line
+        written = json.dumps(clean, ensure_ascii=False, separators=(",", ":"))
+        return written.encode("utf-8", "backslashreplace") + (b"\n" if line.endswith(b"\n") else b"")
+
+
+@lru_cache
+def _shape(sign: str) -> re.Pattern[str]:
+    return re.compile(("" if sign == "PRIVATE KEY-" else _WORD_START) + _SHAPES[sign], re.ASCII)
