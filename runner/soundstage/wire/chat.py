@@ -1,0 +1,243 @@
+"""OpenAI Chat Completions, which Azure and the compatible vendors speak too."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from urllib.parse import quote, unquote
+
+from soundstage.core.conversation import Answer, Finish, Message, ModelRequest, ToolCall, ToolSpec, Usage
+from soundstage.core.http import Request
+from soundstage.wire import openai_errors
+from soundstage.wire.protocol import CREATED, ApiError, Memory, Protocol, post
+from soundstage.wire.sse import ServerEvent
+from soundstage.wire.values import (
+    Json,
+    content_text,
+    count,
+    dump,
+    error_message,
+    mapping,
+    mappings,
+    pieces,
+    read_arguments,
+    string,
+    write_arguments,
+)
+
+_DEPLOYMENT = re.compile(r"(?<=/deployments/)[^/]+")
+_FINISHES: dict[str, Finish] = {"length": "length", "model_length": "length", "content_filter": "refusal"}
+
+
+class Chat(Protocol):
+    name = "chat"
+    context_overflow = openai_errors.CONTEXT_OVERFLOW
+
+    def serves(self, path: str) -> bool:
+        return path.endswith("/chat/completions")
+
+    def read_request(self, http: Request, memory: Memory) -> ModelRequest:
+        body = mapping(http.json)
+        system, messages = [], []
+        for message in mappings(body.get("messages")):
+            if message.get("role") in ("system", "developer"):
+                system.append(content_text(message.get("content")))
+            else:
+                messages.append(_read_message(message))
+        deployment = _DEPLOYMENT.search(http.path)
+        model = string(body.get("model")) or (unquote(deployment[0]) if deployment else "")
+        tools = [_definition(tool) for tool in mappings(body.get("tools"))] + mappings(body.get("functions"))
+        specs = tuple(_read_tool(tool) for tool in tools if tool)
+        return ModelRequest(model, "\n".join(system), tuple(messages), specs, body.get("stream") is True)
+
+    def write_request(self, request: ModelRequest, settings: Mapping[str, Any]) -> Request:
+        system = [{"role": "system", "content": request.system}] if request.system else []
+        body: Json = {"model": request.model, "messages": system + [*map(_write_message, request.messages)]}
+        if request.tools:
+            body["tools"] = [{"type": "function", "function": tool.as_json()} for tool in request.tools]
+        return post("/chat/completions", {**body, **settings})
+
+    def with_model(self, http: Request, model: str) -> Request:
+        path = _DEPLOYMENT.sub(quote(model, safe=""), http.path)
+        return replace(super().with_model(http, model), path=path)
+
+    def read_answer(self, body: Json) -> Answer:
+        choice = next(iter(mappings(body.get("choices"))), {})
+        message = mapping(choice.get("message"))
+        calls, refusal = _read_calls(message), string(message.get("refusal"))
+        reason = string(choice.get("finish_reason"))
+        usual: Finish = "refusal" if refusal else "tool_calls" if calls else "stop"
+        return Answer(
+            text=content_text(message.get("content"), "") + refusal,
+            calls=calls,
+            reasoning=_reasoning(message),
+            finish=_FINISHES.get(reason, usual) if reason and reason != "error" else None,
+            usage=_read_usage(mapping(body.get("usage"))),
+            model=string(body.get("model")),
+            id=string(body.get("id")),
+            error=error_message(body) or error_message(choice),
+        )
+
+    def merge_events(self, events: list[Json]) -> Json:
+        body: Json = {}
+        choice: Json = {}
+        deltas = []
+        for event in events:
+            body |= {key: event[key] for key in ("id", "model", "usage", "error") if event.get(key)}
+            if usage := mapping(event.get("x_groq")).get("usage"):
+                body["usage"] = usage
+            for part in mappings(event.get("choices")):
+                if not part.get("index"):
+                    choice |= {key: part[key] for key in ("finish_reason", "error") if part.get(key)}
+                    deltas.append(mapping(part.get("delta")))
+        message = {
+            "content": "".join(content_text(delta.get("content"), "") for delta in deltas),
+            "refusal": "".join(string(delta.get("refusal")) for delta in deltas),
+            "reasoning": "".join(map(_reasoning, deltas)),
+            "tool_calls": _merge_calls([part for delta in deltas for part in _call_parts(delta)]),
+        }
+        return {**body, "choices": [{**choice, "message": message}]}
+
+    def write_answer(self, answer: Answer, http: Request) -> Json:
+        message = _write_message(Message("assistant", answer.text, answer.calls)) | {"refusal": None}
+        if answer.finish == "refusal":
+            message |= {"content": None, "refusal": answer.text}
+        choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(answer)}
+        return _envelope(answer, "chat.completion", choices=[choice], usage=_write_usage(answer.usage))
+
+    def write_events(self, answer: Answer, http: Request) -> list[ServerEvent]:
+        def chunk(**fields: Any) -> ServerEvent:
+            return ServerEvent(dump(_envelope(answer, "chat.completion.chunk", **fields)))
+
+        events = [chunk(choices=[{"index": 0, "delta": d, "finish_reason": None}]) for d in _deltas(answer)]
+        if answer.error:
+            return [*events, ServerEvent(dump(self.write_error(ApiError(500, answer.error))))]
+        if answer.finish is None:
+            return events
+        events.append(chunk(choices=[{"index": 0, "delta": {}, "finish_reason": _finish_reason(answer)}]))
+        if mapping(mapping(http.json).get("stream_options")).get("include_usage"):
+            events.append(chunk(choices=[], usage=_write_usage(answer.usage)))
+        return [*events, ServerEvent("[DONE]")]
+
+    def write_error(self, error: ApiError) -> Json:
+        return openai_errors.error_body(error)
+
+
+def _definition(tool: Json) -> Json:
+    return mapping(tool.get("function") or tool.get("custom"))
+
+
+def _read_tool(tool: Json) -> ToolSpec:
+    return ToolSpec(
+        string(tool.get("name")), string(tool.get("description")), mapping(tool.get("parameters"))
+    )
+
+
+def _read_message(message: Json) -> Message:
+    text = content_text(message.get("content"))
+    if message.get("role") == "assistant":
+        return Message("assistant", text or string(message.get("refusal")), _read_calls(message))
+    if message.get("role") in ("tool", "function"):
+        return Message("tool", text, (), string(message.get("tool_call_id")), string(message.get("name")))
+    return Message("user", text)
+
+
+def _call_parts(message: Json) -> list[Json]:
+    legacy = mapping(message.get("function_call"))
+    return mappings(message.get("tool_calls")) or ([{"index": 0, "function": legacy}] if legacy else [])
+
+
+def _read_calls(message: Json) -> tuple[ToolCall, ...]:
+    calls = []
+    for part in _call_parts(message):
+        function = _definition(part)
+        arguments = read_arguments(function.get("arguments", function.get("input")))
+        calls.append(ToolCall(string(function.get("name")), arguments, string(part.get("id"))))
+    return tuple(calls)
+
+
+def _merge_calls(parts: list[Json]) -> list[Json]:
+    """Some vendors give every call index 0, or none, so a name also opens a call unless it repeats an id."""
+    calls: list[Json] = []
+    latest: dict[int, Json] = {}
+    for part in parts:
+        index, function, call_id = count(part.get("index")), _definition(part), string(part.get("id"))
+        name, call = string(function.get("name")), latest.get(index)
+        if call is None or (name and call["function"]["name"] and (not call_id or call_id != call["id"])):
+            call = latest[index] = {"id": "", "function": {"name": "", "arguments": ""}}
+            calls.append(call)
+        call["id"] = call["id"] or call_id
+        call["function"]["name"] = call["function"]["name"] or name
+        call["function"]["arguments"] += write_arguments(
+            function.get("arguments") or function.get("input") or ""
+        )
+    return calls
+
+
+def _reasoning(message: Json) -> str:
+    thoughts = (content_text(part.get("thinking"), "") for part in mappings(message.get("content")))
+    return string(message.get("reasoning_content")) or string(message.get("reasoning")) or "".join(thoughts)
+
+
+def _read_usage(usage: Json) -> Usage:
+    prompt, details = count(usage.get("prompt_tokens")), mapping(usage.get("prompt_tokens_details"))
+    completion = count(usage.get("completion_tokens"))
+    # Some vendors count reasoning in the total only, and still charge for it.
+    uncounted = max(count(usage.get("total_tokens")) - prompt - completion, 0)
+    cached = (
+        details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens") or usage.get("num_cached_tokens")
+    )
+    return Usage(
+        prompt,
+        completion + uncounted,
+        count(cached),
+        count(details.get("cache_write_tokens")),
+        count(mapping(usage.get("completion_tokens_details")).get("reasoning_tokens")) or uncounted,
+    )
+
+
+def _write_usage(usage: Usage) -> Json:
+    return {
+        "prompt_tokens": usage.input_tokens,
+        "completion_tokens": usage.output_tokens,
+        "total_tokens": usage.total_tokens,
+        "prompt_tokens_details": {"cached_tokens": usage.cached_tokens},
+        "completion_tokens_details": {"reasoning_tokens": usage.reasoning_tokens},
+    }
+
+
+def _write_message(message: Message) -> Json:
+    if message.role == "tool":
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    if not message.calls:
+        return {"role": message.role, "content": message.text}
+    calls = [_write_call(call, write_arguments(call.arguments)) for call in message.calls]
+    return {"role": message.role, "content": message.text or None, "tool_calls": calls}
+
+
+def _write_call(call: ToolCall, arguments: str) -> Json:
+    return {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": arguments}}
+
+
+def _deltas(answer: Answer) -> list[Json]:
+    key = "refusal" if answer.finish == "refusal" else "content"
+    deltas: list[Json] = [{"role": "assistant", key: None if answer.calls and not answer.text else ""}]
+    deltas += [{key: piece} for piece in pieces(answer.text)]
+    for index, call in enumerate(answer.calls):
+        fragments = [{"function": {"arguments": piece}} for piece in pieces(write_arguments(call.arguments))]
+        deltas += [{"tool_calls": [{"index": index, **part}]} for part in (_write_call(call, ""), *fragments)]
+    return deltas
+
+
+def _finish_reason(answer: Answer) -> str | None:
+    return "stop" if answer.finish == "refusal" else answer.finish
+
+
+def _envelope(answer: Answer, kind: str, **fields: Any) -> Json:
+    return {
+        "id": f"chatcmpl-{answer.id}",
+        "object": kind,
+        "created": CREATED,
+        "model": answer.model,
+        **fields,
+    }

@@ -1,0 +1,91 @@
+"""Reading an answer from a copy of its bytes, as they pass."""
+
+from dataclasses import replace
+from typing import Any
+
+from soundstage.core.conversation import Answer
+from soundstage.core.http import Response
+from soundstage.wire.protocol import Protocol
+from soundstage.wire.sse import EventParser, ServerEvent, is_event_stream
+from soundstage.wire.values import Json, as_text, mapping, mappings, parse
+
+MAX_ANSWER_BYTES = 64 * 1024 * 1024
+
+
+class AnswerReader:
+    """Holds the response's `body` from the start. Feed it the chunks of its `stream`."""
+
+    def __init__(self, protocol: Protocol, response: Response) -> None:
+        self._protocol = protocol
+        self._status = response.status
+        self._parser = EventParser() if is_event_stream(response.headers.get("content-type", "")) else None
+        self._events: list[Json] = []
+        self._chunks: list[bytes] = []
+        self._size = 0
+        self._garbled = False
+        self._done = False
+        self.feed(response.body)
+
+    @property
+    def too_large(self) -> bool:
+        return self._size > MAX_ANSWER_BYTES
+
+    def feed(self, chunk: bytes) -> None:
+        self._size += len(chunk)
+        if self.too_large:
+            return
+        if self._parser:
+            self._keep(self._parser.feed(chunk))
+        else:
+            self._chunks.append(chunk)
+
+    def close(self) -> None:
+        if self._parser:
+            self._keep(self._parser.close())
+
+    def read(self) -> tuple[Answer, Json]:
+        """The answer so far, and the body that it would have had unstreamed."""
+        whole = self._events if self._parser else parse(b"".join(self._chunks))
+        body = self._protocol.merge_events(mappings(whole)) if isinstance(whole, list) else mapping(whole)
+        answer = self._protocol.read_answer(body)
+        if answer.error is None:
+            answer = replace(answer, error=self._fault(answer, whole))
+        if answer.finish is None and answer.error is None and (answer.text or answer.calls):
+            answer = replace(answer, finish="tool_calls" if answer.calls else "stop")
+        return answer, body
+
+    def _keep(self, events: list[ServerEvent]) -> None:
+        for event in events:
+            value = parse(event.data)
+            if isinstance(value, dict):
+                self._events.append(value)
+            elif event.data.startswith("[DONE]"):
+                self._done = True
+            elif event.data.strip() and event.name != "ping":
+                self._garbled = True
+
+    def _fault(self, answer: Answer, whole: Any) -> str | None:
+        if self.too_large:
+            return f"the answer is larger than {MAX_ANSWER_BYTES // 2**20} MB"
+        if self._status >= 300:
+            said = mapping(whole).get("message") or mapping(whole).get("detail")
+            text = as_text(said) if said else b"".join(self._chunks)[:500].decode(errors="replace").strip()
+            return text or f"status {self._status}"
+        if self._garbled or not isinstance(whole, dict | list):
+            return "the answer is not valid JSON"
+        if isinstance(whole, list) and answer.finish is None and not self._done:
+            return "the stream ended early"
+        return None
+
+
+async def read_response(protocol: Protocol, response: Response) -> Answer:
+    """Take in a whole response, streamed or not. `Disconnect` from its stream is passed on."""
+    reader = AnswerReader(protocol, response)
+    if response.stream is not None:
+        try:
+            async for chunk in response.stream:
+                reader.feed(chunk)
+        finally:
+            await response.stream.aclose()
+    reader.close()
+    return reader.read()[0]

@@ -1,0 +1,184 @@
+"""OpenAI Responses."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from soundstage.core.conversation import Answer, Finish, Message, ModelRequest, ToolCall, ToolSpec, Usage
+from soundstage.core.http import Request
+from soundstage.wire import openai_errors
+from soundstage.wire.protocol import ApiError, Memory, Protocol, post
+from soundstage.wire.responses_output import merge_events, offered_tools, write_events, write_response
+from soundstage.wire.sse import ServerEvent
+from soundstage.wire.values import (
+    Json,
+    as_text,
+    content_text,
+    count,
+    error_message,
+    mapping,
+    mappings,
+    read_arguments,
+    string,
+    write_arguments,
+)
+
+_ACTIONS = {
+    "local_shell_call": "action",
+    "shell_call": "action",
+    "computer_call": "action",
+    "apply_patch_call": "operation",
+}
+"""Built-in tools that the agent runs itself, and where each keeps its arguments."""
+
+
+class Responses(Protocol):
+    name = "responses"
+    context_overflow = replace(
+        openai_errors.CONTEXT_OVERFLOW, message="Your input exceeds the context window of this model."
+    )
+
+    def serves(self, path: str) -> bool:
+        return path.endswith("/responses")
+
+    def read_request(self, http: Request, memory: Memory) -> ModelRequest:
+        body = mapping(http.json)
+        system = [string(body.get("instructions"))]
+        messages: list[Message] = []
+        for item in _whole_input(body, memory):
+            if item.get("role") in ("system", "developer"):
+                system.append(content_text(item.get("content")))
+            elif message := _read_item(item):
+                _append(messages, message)
+        tools = tuple(_read_tool(tool) for tool, _ in offered_tools(body))
+        prompt, stream = "\n".join(filter(None, system)), body.get("stream") is True
+        return ModelRequest(string(body.get("model")), prompt, tuple(messages), tools, stream)
+
+    def write_request(self, request: ModelRequest, settings: Mapping[str, Any]) -> Request:
+        items = [item for message in request.messages for item in _write_items(message)]
+        body: Json = {"model": request.model, "input": items}
+        if request.system:
+            body["instructions"] = request.system
+        if request.tools:
+            body["tools"] = [
+                {"type": "function", **tool.as_json(), "strict": False} for tool in request.tools
+            ]
+        return post("/responses", {**body, **settings})
+
+    def remember(self, http: Request, body: Json, memory: Memory) -> None:
+        asked, output = mapping(http.json), mappings(body.get("output"))
+        conversation = _whole_input(asked, memory) + output
+        memory.update({name: [item] for item in output if (name := string(item.get("id")))})
+        memory.update({name: conversation for name in (string(body.get("id")), _conversation(asked)) if name})
+
+    def read_answer(self, body: Json) -> Answer:
+        output = mappings(body.get("output"))
+        parts = [
+            part for item in output if item.get("type") == "message" for part in mappings(item.get("content"))
+        ]
+        thoughts = [
+            item.get("summary") or item.get("content") for item in output if item.get("type") == "reasoning"
+        ]
+        calls = tuple(call for item in output if (call := _read_call(item)))
+        refusal = "".join(string(part.get("refusal")) for part in parts)
+        return Answer(
+            text=content_text(parts, "") + refusal,
+            calls=calls,
+            reasoning="\n".join(filter(None, map(content_text, thoughts))),
+            finish=_read_finish(body, "refusal" if refusal else "tool_calls" if calls else "stop"),
+            usage=_read_usage(mapping(body.get("usage"))),
+            model=string(body.get("model")),
+            id=string(body.get("id")),
+            error=error_message(body),
+        )
+
+    def merge_events(self, events: list[Json]) -> Json:
+        return merge_events(events)
+
+    def write_answer(self, answer: Answer, http: Request) -> Json:
+        return write_response(answer, mapping(http.json))
+
+    def write_events(self, answer: Answer, http: Request) -> list[ServerEvent]:
+        return write_events(answer, mapping(http.json))
+
+    def write_error(self, error: ApiError) -> Json:
+        return openai_errors.error_body(error)
+
+
+def _conversation(body: Json) -> str:
+    named = body.get("conversation")
+    return string(named) or string(mapping(named).get("id"))
+
+
+def _whole_input(body: Json, memory: Memory) -> list[Json]:
+    """The input, with all that it names by id put back."""
+    items = list(memory.get(string(body.get("previous_response_id")) or _conversation(body), []))
+    given = body.get("input")
+    for item in [{"role": "user", "content": given}] if isinstance(given, str) else mappings(given):
+        is_reference = item.get("type") in ("item_reference", None) and "role" not in item
+        items += memory.get(string(item.get("id")), []) if is_reference else [item]
+    return items
+
+
+def _append(messages: list[Message], message: Message) -> None:
+    """Calls are items of their own here, but belong to the assistant's message before them."""
+    if message.calls and messages and messages[-1].role == "assistant":
+        messages[-1] = replace(messages[-1], calls=messages[-1].calls + message.calls)
+    else:
+        messages.append(message)
+
+
+def _read_item(item: Json) -> Message | None:
+    if call := _read_call(item):
+        return Message("assistant", calls=(call,))
+    if string(item.get("type")).endswith("_call_output"):
+        output = item.get("output", "")
+        return Message("tool", content_text(output) or as_text(output), call_id=string(item.get("call_id")))
+    if "role" not in item:
+        return None
+    return Message("assistant" if item["role"] == "assistant" else "user", content_text(item.get("content")))
+
+
+def _read_call(item: Json) -> ToolCall | None:
+    kind, call_id = string(item.get("type")), string(item.get("call_id"))
+    if kind == "function_call":
+        return ToolCall(string(item.get("name")), read_arguments(item.get("arguments")), call_id)
+    if kind == "custom_tool_call":
+        return ToolCall(string(item.get("name")), string(item.get("input")), call_id)
+    if kind in _ACTIONS:
+        return ToolCall(kind.removesuffix("_call"), item.get(_ACTIONS[kind]), call_id)
+    return None
+
+
+def _read_tool(tool: Json) -> ToolSpec:
+    name = string(tool.get("name")) or string(tool.get("type"))
+    return ToolSpec(name, string(tool.get("description")), mapping(tool.get("parameters")))
+
+
+def _read_finish(body: Json, usual: Finish) -> Finish | None:
+    status = body.get("status") or ("completed" if body.get("output") else None)
+    if status == "incomplete":
+        filtered = mapping(body.get("incomplete_details")).get("reason") == "content_filter"
+        return "refusal" if filtered else "length"
+    return usual if status == "completed" else None
+
+
+def _read_usage(usage: Json) -> Usage:
+    details = mapping(usage.get("input_tokens_details"))
+    return Usage(
+        count(usage.get("input_tokens")),
+        count(usage.get("output_tokens")),
+        count(details.get("cached_tokens")),
+        count(details.get("cache_write_tokens")),
+        count(mapping(usage.get("output_tokens_details")).get("reasoning_tokens")),
+    )
+
+
+def _write_items(message: Message) -> Iterator[Json]:
+    if message.role == "tool":
+        yield {"type": "function_call_output", "call_id": message.call_id, "output": message.text}
+    elif message.text or not message.calls:
+        yield {"role": message.role, "content": message.text}
+    for call in message.calls:
+        arguments = write_arguments(call.arguments)
+        yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments}
