@@ -1,0 +1,31 @@
+"""Writing executed calls into the transcript, and holding `limits.tool_calls`."""
+
+from soundstage.core.evidence import Evidence
+from soundstage.core.record import Check
+from soundstage.core.transcript import ToolUse
+from soundstage.scenario.spec.limits import Limits
+
+UNANSWERED = "the call had no answer when the agent stopped waiting"
+OVER_LIMIT = "the trial has reached its limit of tool calls"
+
+_LIMIT = "limits.tool_calls"
+
+
+def admit(use: ToolUse, evidence: Evidence, limits: Limits) -> bool:
+    """Log a call as it arrives, so that one that hangs still counts. False if it is past the limit."""
+    transcript = evidence.transcript
+    if len(transcript) < limits.tool_calls or _count(evidence) < limits.tool_calls:
+        use.error = UNANSWERED
+        transcript.append(use)
+        return True
+    if not any(check.name == _LIMIT for check in evidence.checks):
+        use.error = OVER_LIMIT
+        transcript.append(use)
+        expected, actual = f"at most {limits.tool_calls} tool calls", f"one more, to {use.name}"
+        evidence.checks.append(Check(_LIMIT, "limit", False, expected, actual, cause=len(transcript) - 1))
+        evidence.stop(_LIMIT)
+    return False
+
+
+def _count(evidence: Evidence) -> int:
+    return sum(event.kind == "tool" for event in evidence.transcript)

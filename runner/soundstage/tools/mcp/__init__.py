@@ -1,0 +1,1 @@
+"""The Model Context Protocol: serving clients, reaching real servers, recording and replaying."""
