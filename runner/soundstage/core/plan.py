@@ -5,7 +5,8 @@ from typing import Literal
 
 from soundstage.core.record import RESULTS_FORMAT, Tier, TrialKey
 
-Command = Literal["run", "record", "benchmark", "judge", "selftest", "sweep"]
+Command = Literal["run", "record", "benchmark", "judge", "selftest", "sweep", "report"]
+"""`report` marks a plan made up from bare records, which has no thresholds."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,3 +85,5 @@ class Plan:
     gate: Gate = field(default_factory=Gate)
     stopped: str | None = None
     """Why the run ended early, such as an interrupt or a spent budget. Such a run is partial."""
+    gaps: tuple[str, ...] = ()
+    """What a merge found missing or foreign, a sentence each. Such results are partial too."""

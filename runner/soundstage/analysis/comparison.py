@@ -1,0 +1,202 @@
+"""The one comparison: what broke and what improved between two results, or two variants."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from soundstage.analysis.estimates import Interval, clustered_interval
+from soundstage.analysis.exact import Stratum
+from soundstage.analysis.rates import Group, ScenarioRate, group_label, rate_group
+from soundstage.analysis.regression import Finding, Outcome, find_regression
+from soundstage.analysis.results import GroupKey, Results
+from soundstage.core.plan import Gate
+from soundstage.core.record import Tier
+
+Pair = tuple[GroupKey, GroupKey]
+"""A group of the baseline and the group that is compared with it."""
+
+_WORST_FIRST: tuple[Outcome, ...] = ("regression", "inconclusive", "no_regression", "improvement")
+
+
+@dataclass(frozen=True, slots=True)
+class Side:
+    """One side of a comparison. The counts cover only the scenarios that both sides scored."""
+
+    variant: str | None
+    passed: int
+    scored: int
+    pass_rate: float | None
+    interval: Interval | None
+    cost_per_trial: float | None
+    tokens_per_trial: float | None
+    median_seconds: float | None
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """A scenario whose pass rate differs from the baseline's."""
+
+    scenario: str
+    critical: bool
+    base_passed: int
+    base_scored: int
+    passed: int
+    scored: int
+    p_value: float | None = None
+    """Fisher's exact test, one-sided and uncorrected. None in a plain comparison."""
+
+
+@dataclass(frozen=True, slots=True)
+class GroupComparison:
+    tier: Tier
+    variant: str | None
+    statistical: bool
+    """False for a plain comparison, where any critical scenario that broke is a regression."""
+    outcome: Outcome
+    scenarios: int
+    """How many both sides scored."""
+    base: Side
+    new: Side
+    broke: list[Move]
+    """Drops that chance does not explain, or all drops in a plain comparison. Likewise `improved`."""
+    improved: list[Move]
+    within_chance: list[Move]
+    """The other moves, the largest drop first."""
+    p_value: float | None = None
+    """For a drop of the whole suite. None in a plain comparison, like the next two."""
+    suite_dropped: bool | None = None
+    detectable_drop: float | None = None
+    """The smallest drop that these trials would show four times in five. None when none would."""
+
+    @property
+    def label(self) -> str:
+        return group_label(self.tier, self.variant)
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    """`reports/comparison.py` words it."""
+
+    outcome: Outcome | Literal["nothing_in_common"]
+    """The worst of the groups'."""
+    groups: list[GroupComparison]
+    added: list[str]
+    removed: list[str]
+    edited: list[str]
+    demoted: list[str]
+    """Critical in the baseline and no longer."""
+    not_run: list[str]
+    """In the baseline and still in the suite, but not selected for this run."""
+    base_commit: str | None = None
+    base_started: str | None = None
+
+    @property
+    def weakened(self) -> list[str]:
+        return sorted({*self.removed, *self.edited, *self.demoted})
+
+
+def compare(base: Results, new: Results, pairs: Sequence[Pair] | None = None) -> Comparison:
+    """All the statistical pairs share one false-alarm budget."""
+    pairs = pair_groups(base, new) if pairs is None else pairs
+    rated = [(rate_group(base, before), rate_group(new, after)) for before, after in pairs]
+    tested = sum(_is_live(after) for _, after in rated)
+    budget = (new.gate or Gate()).false_alarm_rate / max(tested, 1)
+    groups = [_compare_groups(before, after, budget) for before, after in rated]
+    outcomes = {group.outcome for group in groups} if any(group.scenarios for group in groups) else set()
+    before, after = _critical_by_name(base), _critical_by_name(new)
+    gone = sorted(before.keys() - after.keys())
+    suite = set(new.plan.suite) if new.plan else set()
+    both = sorted(before.keys() & after.keys())
+    return Comparison(
+        outcome=next((each for each in _WORST_FIRST if each in outcomes), "nothing_in_common"),
+        groups=groups,
+        added=sorted(after.keys() - before.keys() - set(base.plan.suite if base.plan else ())),
+        removed=[name for name in gone if name not in suite],
+        edited=[name for name in both if _is_edited(name, base, new)],
+        demoted=[name for name in both if before[name] and not after[name]],
+        not_run=[name for name in gone if name in suite],
+        base_commit=base.plan.commit if base.plan else None,
+        base_started=(base.plan.started or None) if base.plan else None,
+    )
+
+
+def pair_groups(base: Results, new: Results) -> list[Pair]:
+    """Like with like. Where a tier has no variant in common, with the baseline's only one."""
+    pairs: list[Pair] = []
+    for key in new.groups:
+        peers = [each for each in base.groups if each[0] == key[0]]
+        if key in base.groups:
+            pairs.append((key, key))
+        elif len(peers) == 1 and peers[0] not in new.groups:
+            pairs.append((peers[0], key))
+    return pairs
+
+
+def _is_live(group: Group) -> bool:
+    return group.tier in ("benchmark", "judge")
+
+
+def _critical_by_name(results: Results) -> dict[str, bool]:
+    found: dict[str, bool] = {}
+    for trial in results.trials:
+        found[trial.scenario] = trial.critical or found.get(trial.scenario, False)
+    return found
+
+
+def _is_edited(name: str, base: Results, new: Results) -> bool:
+    before, after = base.scenarios.get(name), new.scenarios.get(name)
+    if not (before and after and before.hash and after.hash):
+        return False
+    return before.hash != after.hash or before.min_pass_rate != after.min_pass_rate
+
+
+def _compare_groups(base: Group, new: Group, budget: float) -> GroupComparison:
+    earlier = {cell.scenario: cell for cell in base.by_scenario if cell.scored}
+    after = [cell for cell in new.by_scenario if cell.scored and cell.scenario in earlier]
+    before = [earlier[cell.scenario] for cell in after]
+    strata = [Stratum(b.passed, b.scored, a.passed, a.scored) for b, a in zip(before, after, strict=True)]
+    critical = [cell.critical for cell in after]
+    live = _is_live(new)
+    finding = find_regression(strata, critical, budget) if live else _plain_finding(strata, critical)
+    moves = {
+        index: Move(after[index].scenario, critical[index], *strata[index], finding.p_values.get(index))
+        for index in sorted(range(len(strata)), key=lambda index: strata[index].change)
+        if strata[index].change
+    }
+    return GroupComparison(
+        tier=new.tier,
+        variant=new.variant,
+        statistical=live,
+        outcome=finding.outcome,
+        scenarios=len(strata),
+        base=_side(base, before),
+        new=_side(new, after),
+        broke=[move for index, move in moves.items() if index in finding.broke],
+        improved=[move for index, move in moves.items() if index in finding.improved],
+        within_chance=[m for i, m in moves.items() if i not in finding.broke and i not in finding.improved],
+        p_value=finding.p_value,
+        suite_dropped=finding.suite_dropped,
+        detectable_drop=finding.detectable_drop,
+    )
+
+
+def _plain_finding(strata: Sequence[Stratum], critical: Sequence[bool]) -> Finding:
+    broke = {index for index, stratum in enumerate(strata) if stratum.change < 0}
+    improved = {index for index, stratum in enumerate(strata) if stratum.change > 0}
+    if any(critical[index] for index in broke):
+        return Finding("regression", broke, improved)
+    return Finding("improvement" if improved and not broke else "no_regression", broke, improved)
+
+
+def _side(group: Group, cells: Sequence[ScenarioRate]) -> Side:
+    passed, scored = sum(cell.passed for cell in cells), sum(cell.scored for cell in cells)
+    return Side(
+        variant=group.variant,
+        passed=passed,
+        scored=scored,
+        pass_rate=passed / scored if scored else None,
+        interval=clustered_interval([(cell.passed, cell.scored) for cell in cells]) if scored else None,
+        cost_per_trial=group.cost_per_trial,
+        tokens_per_trial=group.tokens.mean if group.tokens else None,
+        median_seconds=group.seconds.median if group.seconds else None,
+    )

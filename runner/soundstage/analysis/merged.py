@@ -1,0 +1,45 @@
+"""Writing results that were read from several places as one run."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from soundstage import __version__
+from soundstage.analysis.results import Results
+from soundstage.analysis.sources import PLAN_FILE, TRIALS_FILE
+from soundstage.core.codec import encode
+from soundstage.core.plan import Plan, PlannedScenario, PlannedTrial
+from soundstage.system.files import write_atomic, write_failure
+
+
+def write_merged(results: Results, out: Path) -> None:
+    """Write `run.json` and `trials.jsonl` so that they read back with the same verdict.
+
+    `out` may be one of the folders that the results were read from.
+    """
+    write_atomic(out / PLAN_FILE, encode(_whole_plan(results)) + b"\n")
+    partial = out / f".{TRIALS_FILE}.partial"
+    try:
+        with partial.open("wb") as file:
+            for trial in results.trials:
+                if trial.recorded:
+                    file.write(encode(results.record(trial.key)) + b"\n")
+        partial.replace(out / TRIALS_FILE)
+    except OSError as error:
+        raise write_failure(out / TRIALS_FILE, error) from None
+
+
+def _whole_plan(results: Results) -> Plan:
+    plan = results.plan or Plan("report", {}, [], version=__version__)
+    # A scenario that no plan knows is critical only if all its records say so; each keeps its own flag.
+    lenient = {trial.scenario for trial in results.trials if not trial.critical}
+    unplanned = {
+        trial.scenario: PlannedScenario("", "", critical=trial.scenario not in lenient)
+        for trial in results.trials
+        if trial.scenario not in plan.scenarios
+    }
+    return replace(
+        plan,
+        scenarios={**plan.scenarios, **unplanned},
+        trials=[PlannedTrial(each.scenario, each.tier, each.trial, each.variant) for each in results.trials],
+        gaps=tuple(results.gaps),
+    )

@@ -1,0 +1,95 @@
+"""Stored JSON into our dataclasses, with errors that name the key."""
+
+import json
+from functools import cache
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
+
+from soundstage import __version__
+from soundstage.core.errors import Problem, SoundstageError, suggest
+from soundstage.core.record import RESULTS_FORMAT
+
+T = TypeVar("T")
+
+
+class NotJsonError(SoundstageError):
+    """The text is not JSON at all, as when a kill cut it off."""
+
+
+def parse(kind: type[T], data: bytes, file: str, line: int | None = None) -> T:
+    """Unknown keys are ignored, so that a format can grow and other tools can add their own."""
+    adapter = _adapter(kind)
+    try:
+        value: T = adapter.validate_json(data)
+    except ValidationError:
+        fields = _tidied(_load(data, file, line))
+        _check_format(fields.get("format"), file, line)
+        try:
+            value = adapter.validate_python(fields)
+        except ValidationError as error:
+            message, hint = _explain(error.errors()[0], fields)
+            raise SoundstageError(Problem(message, file, line, hint)) from None
+    _check_format(getattr(value, "format", None), file, line)
+    return value
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)
+
+
+def _load(data: bytes, file: str, line: int | None) -> dict[str, Any]:
+    hint = "Each line must be one whole JSON object." if line else None
+    try:
+        value = json.loads(data.decode())
+    except json.JSONDecodeError as error:
+        message = f"is not valid JSON: {error.msg.removesuffix(' at')} at column {error.colno}"
+        raise NotJsonError(Problem(message, file, line or error.lineno, hint)) from None
+    except UnicodeDecodeError as error:
+        message = f"is not UTF-8 or UTF-16 text (byte 0x{data[error.start]:02x})"
+        raise NotJsonError(Problem(message, file, line, "Save it as UTF-8.")) from None
+    except (RecursionError, ValueError):
+        raise SoundstageError(Problem("has a value too deep or too long to read", file, line)) from None
+    if not isinstance(value, dict):
+        raise SoundstageError(Problem("is not a JSON object", file, line, hint))
+    return value
+
+
+def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
+    """As other tools write records: null for what is absent, numbers for names, and lone surrogates."""
+    tidy: dict[str, Any] = {key: _encodable(value, 0) for key, value in fields.items() if value is not None}
+    for key in ("scenario", "variant"):
+        if type(tidy.get(key)) is int:
+            tidy[key] = str(tidy[key])
+    return tidy
+
+
+def _encodable(value: Any, depth: int) -> Any:
+    if isinstance(value, str):
+        return value.encode("utf-8", "backslashreplace").decode()
+    if isinstance(value, list | dict) and depth > 60:
+        return "…"
+    if isinstance(value, list):
+        return [_encodable(item, depth + 1) for item in value]
+    if isinstance(value, dict):
+        return {_encodable(key, 0): _encodable(item, depth + 1) for key, item in value.items()}
+    return value
+
+
+def _check_format(number: object, file: str, line: int | None) -> None:
+    if isinstance(number, int) and number > RESULTS_FORMAT:
+        message = f"has results format {number}, which is newer than Soundstage {__version__} can read"
+        raise SoundstageError(
+            Problem(message, file, line, "Upgrade Soundstage to the version that wrote it.")
+        )
+
+
+def _explain(error: ErrorDetails, fields: dict[str, Any]) -> tuple[str, str | None]:
+    key = ".".join(map(str, error["loc"]))
+    if error["type"] == "missing":
+        others = [name for name in fields if suggest(name.lower(), [key])]
+        return f"`{key}` is missing", f"Should `{others[0]}` be `{key}`?" if others else None
+    wanted = error["msg"].removeprefix("Input ")
+    return f"`{key}` is {json.dumps(error['input'], default=str)[:60]}, but {wanted}", None
