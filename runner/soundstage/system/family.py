@@ -1,0 +1,111 @@
+"""Finding every process that descends from one we started, even after it left its session.
+
+Each process that we start carries a mark in its environment, which its descendants inherit.
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+
+MARK = "SOUNDSTAGE_PROCESS"
+_SET_CHILD_SUBREAPER = 36
+_HAS_PROC = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
+_adopter = 0
+
+
+def adopt_orphans() -> None:
+    """Become the parent of our orphaned descendants, so that finding them needs no scan of the machine."""
+    global _adopter  # noqa: PLW0603 - it mirrors a setting of the process
+    if sys.platform == "linux" and _HAS_PROC:
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            if ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0) == 0:
+                _adopter = os.getpid()
+
+
+def children(pid: int) -> list[int]:
+    if not _HAS_PROC:
+        import psutil
+
+        with suppress(psutil.Error):
+            return [child.pid for child in psutil.Process(pid).children()]
+        return []
+    found: list[int] = []
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            found += map(int, _read(f"/proc/{pid}/task/{thread}/children").split())
+    return found
+
+
+def with_descendants(pids: Iterable[int]) -> set[int]:
+    found, waiting = set(), list(pids)
+    while waiting:
+        if (pid := waiting.pop()) not in found:
+            found.add(pid)
+            waiting += children(pid)
+    return found
+
+
+def strays(known: Iterable[int] = ()) -> list[int]:
+    """The orphans that this process adopted and that still run. Those that ended are reaped."""
+    if _adopter != os.getpid():
+        return []
+    found, session = [], os.getsid(0)
+    for pid in set(children(_adopter)).difference(known):
+        with suppress(OSError):
+            if os.getsid(pid) != session and os.waitpid(pid, os.WNOHANG) == (0, 0):
+                found.append(pid)
+    return found
+
+
+def marked(mark: str, known: Iterable[int] = ()) -> list[int]:
+    """The orphans whose mark starts with `mark`. The `known` processes are not orphans."""
+    if _adopter == os.getpid():
+        return [pid for pid in strays(known) if _mark_of(pid).startswith(mark)]
+    return [pid for pid in set(_everyone()).difference(known) if _mark_of(pid).startswith(mark)]
+
+
+def is_running(pid: int) -> bool:
+    if sys.platform == "linux":
+        return _read(f"/proc/{pid}/stat").rpartition(b") ")[2][:1] not in (b"", b"Z", b"X")
+    import psutil
+
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def send(pids: Iterable[int], number: signal.Signals) -> None:
+    for pid in pids:
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(pid, number)
+
+
+def _everyone() -> list[int]:
+    if sys.platform == "linux":
+        return [int(name) for name in os.listdir("/proc") if name.isdigit()]
+    import psutil
+
+    return psutil.pids()
+
+
+def _mark_of(pid: int) -> str:
+    if sys.platform == "linux":
+        variables = b"\0" + _read(f"/proc/{pid}/environ")
+        return variables.partition(f"\0{MARK}=".encode())[2].partition(b"\0")[0].decode("ascii", "replace")
+    import psutil
+
+    with suppress(psutil.Error, OSError):
+        return psutil.Process(pid).environ().get(MARK, "")
+    return ""
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError:
+        return b""

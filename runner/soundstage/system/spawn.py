@@ -1,0 +1,41 @@
+"""Starting a marked process. It needs no event loop, so a worker can start before one is imported."""
+
+import itertools
+import os
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from soundstage.system.family import MARK
+
+RUN_MARK = os.urandom(8).hex()
+"""How the mark of each process starts that this one, or a fork of it, started."""
+
+unreaped: set[int] = set()
+_numbers = itertools.count()
+
+
+class Spawned(NamedTuple):
+    process: "subprocess.Popen[bytes]"
+    mark: str
+
+
+def spawn(argv: Sequence[str], *, cwd: str | os.PathLike[str], env: Mapping[str, str]) -> Spawned:
+    """Start a program in a session of its own, with no shell and with pipes for its three streams."""
+    mark = f"{RUN_MARK}.{os.getpid()}.{next(_numbers)}."
+    pipe = subprocess.PIPE
+    try:
+        process = subprocess.Popen(
+            argv,
+            cwd=cwd,
+            env={**env, MARK: mark},
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            bufsize=0,
+            start_new_session=True,
+        )
+    except ValueError as error:
+        raise OSError(0, str(error), argv[0]) from None
+    unreaped.add(process.pid)
+    return Spawned(process, mark)
