@@ -1,15 +1,17 @@
 """The top level of `soundstage.yaml`."""
 
+from typing import Literal
+
 from pydantic import Field
 
 from soundstage.scenario.spec.agent import AgentSpec, Hooks
-from soundstage.scenario.spec.base import Section
+from soundstage.scenario.spec.base import Names, PlainName, Section
 from soundstage.scenario.spec.container import ContainerSpec
 from soundstage.scenario.spec.gate import GateSpec
 from soundstage.scenario.spec.judge import JudgeSpec
 from soundstage.scenario.spec.limits import Limits
 from soundstage.scenario.spec.prices import Price
-from soundstage.scenario.spec.replay import ProviderSpec, ReplayRules, ServiceSpec
+from soundstage.scenario.spec.replay import Pattern, ProviderSpec, ReplayRules, ServiceSpec
 
 
 class Variant(Section):
@@ -22,16 +24,17 @@ class Variant(Section):
 class ConfigSpec(Section):
     """A project's settings."""
 
+    format: Literal[1] = Field(1, description="The version of this file format.")
     agent: AgentSpec | None = None
-    scenarios: list[str] = Field(["scenarios"], description="Folders that hold scenarios.")
+    scenarios: Names = Field(["scenarios"], description="Folders that hold scenarios.")
     fixtures: str = Field("fixtures", description="The folder that holds recordings.")
     variants: dict[str, Variant] = {}
     judge: JudgeSpec | None = None
     user_model: str | None = Field(None, description="PROVIDER/NAME of the model that plays simulated users.")
-    providers: dict[str, ProviderSpec] = {}
-    services: dict[str, ServiceSpec] = {}
+    providers: dict[PlainName, ProviderSpec] = {}
+    services: dict[PlainName, ServiceSpec] = {}
     replay: ReplayRules = Field(default_factory=ReplayRules)
-    redact: list[str] = Field([], description="Regexes for secrets that must never be written.")
+    redact: list[Pattern] = Field([], description="Regexes for secrets that must never be written.")
     hooks: Hooks = Field(default_factory=Hooks)
     limits: Limits = Field(default_factory=Limits)
     prices: dict[str, Price] = Field({}, description="By model name, ahead of the built-in prices.")

@@ -1,8 +1,10 @@
 """`judge:` and `rubric:`."""
 
-from pydantic import Field
+from typing import Annotated, Any, Self
 
-from soundstage.scenario.spec.base import Section
+from pydantic import BeforeValidator, Field, StrictInt, model_validator
+
+from soundstage.scenario.spec.base import Names, Section
 
 
 class JudgeSpec(Section):
@@ -14,4 +16,31 @@ class JudgeSpec(Section):
 class Criterion(Section):
     """One thing that the judge scores."""
 
-    text: str
+    text: str = Field(min_length=1, description="What a good answer does.")
+    scale: list[StrictInt] = Field([0, 2], description="The lowest and the highest score.")
+    pass_: StrictInt | None = Field(
+        None, alias="pass", description="The lowest score that passes. By default, the highest."
+    )
+    files: Names = Field([], description="Workspace files for the judge to read.")
+
+    @property
+    def pass_mark(self) -> int:
+        return self.scale[1] if self.pass_ is None else self.pass_
+
+    @model_validator(mode="after")
+    def _can_pass_and_fail(self) -> Self:
+        if len(self.scale) != 2 or self.scale[0] >= self.scale[1]:
+            raise ValueError("`scale` must be the lowest and the highest score, such as [1, 5]")
+        lowest, highest = self.scale
+        if not lowest < self.pass_mark <= highest:
+            raise ValueError(
+                f"`pass` must be from {lowest + 1} to {highest}, so that a score can pass or fail"
+            )
+        return self
+
+
+def _from_text(value: Any) -> Any:
+    return {"text": value} if isinstance(value, str) else value
+
+
+RubricItem = Annotated[Criterion, BeforeValidator(_from_text, json_schema_input_type=str | Criterion)]

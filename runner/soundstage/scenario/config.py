@@ -1,0 +1,97 @@
+"""Reading `soundstage.yaml` and `requirements.yaml`."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from soundstage.core.errors import Problem, SoundstageError
+from soundstage.scenario.agent import agent_faults
+from soundstage.scenario.finding import find_config, find_yaml
+from soundstage.scenario.names import folded, name_fault
+from soundstage.scenario.places import Origin
+from soundstage.scenario.spec.config import ConfigSpec
+from soundstage.scenario.validation import describe, validate
+from soundstage.scenario.yaml_reader import read_yaml
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    root: Path
+    """The absolute folder that holds the config."""
+    path: Path
+    spec: ConfigSpec
+    requirements: dict[str, str]
+    fixtures: Path
+
+    def fixture_folder(self, name: str, variant: str | None = None) -> Path:
+        below = f"{name}/@{variant}" if variant else name
+        if fault := name_fault(name) or (variant and name_fault(variant)):
+            raise SoundstageError(f"{below!r} cannot name a fixture folder: it {fault}")
+        return self.fixtures / below
+
+    def problem(self, key: tuple[str | int, ...], message: str, hint: str | None = None) -> Problem:
+        """A problem at the line of one of the config's keys."""
+        return Origin(str(self.path)).problem(key, message, hint)
+
+
+def load_config(path: Path | None) -> Config:
+    """The config at `path`, or in the working directory. The error lists every problem."""
+    path = find_config(path)
+    problems: list[Problem] = []
+    try:
+        requirements = _read_requirements(path.parent)
+    except SoundstageError as error:
+        problems = error.problems
+    try:
+        spec = _read_spec(path)
+    except SoundstageError as error:
+        problems = error.problems + problems
+    if problems:
+        raise SoundstageError(*problems)
+    return Config(path.parent, path, spec, requirements, Path(os.path.normpath(path.parent / spec.fixtures)))
+
+
+def read_mapping(path: Path) -> dict[Any, Any]:
+    """The one mapping that a YAML file holds. An empty file holds an empty one."""
+    document, *others = read_yaml(path) or [{}]
+    if others:
+        raise Origin(str(path), 1).error((), "holds more than one YAML document", "Remove the `---`.")
+    if not isinstance(document, dict):
+        raise Origin(str(path)).error((), f"must hold a mapping of keys, not {describe(document)}")
+    return document
+
+
+def _read_spec(path: Path) -> ConfigSpec:
+    origin = Origin(str(path))
+    spec = validate(ConfigSpec, read_mapping(path), origin)
+    if problems := list(_faults(spec, origin)):
+        raise SoundstageError(*problems)
+    return spec
+
+
+def _faults(spec: ConfigSpec, origin: Origin) -> Iterator[Problem]:
+    yield from agent_faults(None, spec.agent, origin, ("agent",))
+    seen: dict[str, str] = {}
+    for name, variant in spec.variants.items():
+        key = ("variants", name)
+        if fault := "holds a slash" if "/" in name else name_fault(name):
+            yield origin.problem(key, f"the variant's name {name!r} {fault}")
+        if (first := seen.setdefault(folded(name), name)) != name:
+            yield origin.problem(key, f"the variants `{first}` and `{name}` would share a fixture folder")
+        yield from agent_faults(spec.agent, variant.agent, origin, (*key, "agent"))
+
+
+def _read_requirements(root: Path) -> dict[str, str]:
+    if (path := find_yaml(root, "requirements")) is None:
+        return {}
+    requirements, origin = read_mapping(path), Origin(str(path))
+    hint = "Write each as `ID: a sentence`, with quotes around an id that looks like a number."
+    if problems := [
+        origin.problem([str(key)], f"the requirement `{key}` must be an id and a sentence, both text", hint)
+        for key, text in requirements.items()
+        if not (isinstance(key, str) and isinstance(text, str) and text.strip())
+    ]:
+        raise SoundstageError(*problems)
+    return {key: text.strip() for key, text in requirements.items()}

@@ -1,0 +1,66 @@
+"""`matrix:`: the rows that one scenario is repeated for, and their names."""
+
+import hashlib
+import itertools
+import json
+import math
+import re
+from typing import Any
+
+from soundstage.scenario.places import Origin
+
+MAX_ROWS = 10_000
+
+Row = dict[str, Any]
+
+_LABEL_LENGTH = 48
+_UNSAFE = re.compile(r"[^\w.+-]+")
+_FORMS = "Give a list of values for each name, a list of rows, or a mapping of named rows."
+
+
+def matrix_rows(matrix: Any, origin: Origin) -> list[tuple[str, Row]]:
+    """Each row, with the label that it adds to the scenario's name."""
+    if matrix in ({}, [], None):
+        raise origin.error(["matrix"], "`matrix` has no rows", _FORMS)
+    if isinstance(matrix, dict) and all(isinstance(row, dict) for row in matrix.values()):
+        rows = [(str(label), row) for label, row in matrix.items()]
+    elif isinstance(matrix, dict):
+        rows = [(_label(row), row) for row in _product(matrix, origin)]
+    elif isinstance(matrix, list) and all(isinstance(row, dict) for row in matrix):
+        rows = [(_label(row), row) for row in matrix]
+    else:
+        raise origin.error(["matrix"], "each row of `matrix` must be a mapping", _FORMS)
+    _hold_limit(len(rows), origin)
+    for label, row in rows:
+        if "/" in label:
+            raise origin.error(["matrix", label], f"the row's name `{label}` holds a slash")
+        if odd := [name for name in row if not (isinstance(name, str) and name.isidentifier())]:
+            hint = "Use letters, digits and `_`."
+            raise origin.error(["matrix", odd[0]], f"`{odd[0]}` cannot be a name in an expression", hint)
+    return rows
+
+
+def _product(axes: dict[Any, Any], origin: Origin) -> list[Row]:
+    for name, values in axes.items():
+        if not isinstance(values, list) or not values:
+            raise origin.error(
+                ["matrix", name], f"`matrix.{name}` must be a list of one or more values", _FORMS
+            )
+    _hold_limit(math.prod(map(len, axes.values())), origin)
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def _hold_limit(count: int, origin: Origin) -> None:
+    if count > MAX_ROWS:
+        raise origin.error(["matrix"], f"`matrix` has {count:,} rows, more than the limit of {MAX_ROWS:,}")
+
+
+def _label(row: Row) -> str:
+    """`name=value` pairs. They depend on no other row, so adding a row moves no fixture."""
+    texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in row.items()}
+    exact = ",".join(f"{name}={text}" for name, text in texts.items())
+    safe = ",".join(f"{name}={_UNSAFE.sub('_', text).strip('_')}" for name, text in texts.items())
+    if safe == exact and len(exact) <= _LABEL_LENGTH:
+        return exact
+    digest = hashlib.sha256(exact.encode(errors="backslashreplace")).hexdigest()
+    return f"{safe[: _LABEL_LENGTH - 9]}-{digest[:8]}"

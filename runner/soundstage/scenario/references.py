@@ -1,0 +1,56 @@
+"""The other files that a scenario names: `$file`, `files`, `world` and `mcp`."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from soundstage.scenario.mcp_json import resolve_servers
+
+Rewrite = Callable[[str, tuple[str | int, ...]], Any]
+"""Takes a path and the key that it stands at, and gives what to put in its place."""
+
+
+def beside(file: str, path: str) -> str:
+    """The absolute form of a path that is written in `file`."""
+    return os.path.normpath(os.path.join(os.path.dirname(file), path.replace("\\", "/")))
+
+
+def anchored(document: dict[Any, Any], file: str) -> dict[Any, Any]:
+    """The document with each of its paths made absolute, from the folder of the file that holds it."""
+    folder = os.path.dirname(file)
+
+    def anchor(path: str, _: object) -> str:
+        return os.path.join(folder, path) if "{{" in path else beside(file, path)
+
+    document = rewrite_paths(document, anchor)
+    if "mcp" in document:
+        document["mcp"] = resolve_servers(document["mcp"], Path(folder))
+    return document
+
+
+def rewrite_paths(document: dict[Any, Any], rewrite: Rewrite) -> dict[Any, Any]:
+    """A copy of the document with each path replaced. Data that holds no path stays shared."""
+    document = dict(document)
+    for name in ("state", "files"):
+        if isinstance(document.get(name), dict):
+            document[name] = _rewrite_files(document[name], (name,), rewrite)
+    for name in ("world", "files"):
+        if isinstance(document.get(name), str):
+            document[name] = rewrite(document[name], (name,))
+    return document
+
+
+def _rewrite_files(value: Any, key: tuple[str | int, ...], rewrite: Rewrite) -> Any:
+    changed = value
+    for step, item in value.items() if type(value) is dict else enumerate(value):
+        if type(item) in (dict, list):
+            new = _rewrite_files(item, (*key, step), rewrite)
+        elif step == "$file" and isinstance(item, str):
+            new = rewrite(item, (*key, step))
+        else:
+            continue
+        if new is not item:
+            changed = value.copy() if changed is value else changed
+            changed[step] = new
+    return changed

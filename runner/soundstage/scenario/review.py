@@ -1,0 +1,55 @@
+"""What `soundstage check` looks at beyond loading: what a run would only find once it has started."""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from soundstage.core.errors import Problem, SoundstageError
+from soundstage.scenario.agent import resolve_agent
+from soundstage.scenario.config import Config
+from soundstage.scenario.entry import Entry
+from soundstage.scenario.suite import Suite, read_suite
+from soundstage.system.files import shown
+
+_MAX_LISTED = 20
+
+
+def load_reviewed(config: Config) -> Suite:
+    """The suite, if each scenario also has an agent. The error lists every problem."""
+    suite, problems = read_suite(config)
+    # A project may name its agents in its variants alone.
+    needs_variant = not (config.spec.agent and config.spec.agent.kind) and config.spec.variants
+    for entry in suite.entries.values():
+        try:
+            resolve_agent(config, entry.open(), next(iter(config.spec.variants)) if needs_variant else None)
+        except SoundstageError as error:
+            problems += error.problems
+    if problems:
+        raise SoundstageError(*dict.fromkeys(problems))
+    return suite
+
+
+def warnings(config: Config, entries: Sequence[Entry]) -> Iterator[Problem]:
+    """What is valid, but keeps a run red."""
+    for entry in entries:
+        if entry.draft:
+            hint = "Confirm what should happen, then remove `draft`."
+            yield entry.recipe.origin.problem(["draft"], f"`{entry.name}` is a draft, so a run fails", hint)
+    replayed = (entry for entry in entries if "replay" in entry.tiers and not entry.draft)
+    unrecorded = [entry for entry in replayed if _lacks_fixture(config, entry)]
+    for entry in unrecorded[:_MAX_LISTED]:
+        message = f"`{entry.name}` has no fixture, so its replay is stale"
+        yield Problem(message, shown(entry.path), entry.planned.line, _record_hint(config, entry.name))
+    if len(unrecorded) > _MAX_LISTED:
+        message = f"{len(unrecorded) - _MAX_LISTED} more scenarios have no fixture"
+        yield Problem(message, hint=_record_hint(config, "--stale"))
+
+
+def _lacks_fixture(config: Config, entry: Entry) -> bool:
+    recorded = (config.fixture_folder(entry.name) / "model.json").is_file()
+    return not recorded and entry.open().spec.flow.model_calls != 0
+
+
+def _record_hint(config: Config, argument: str) -> str:
+    elsewhere = [] if config.path == Path("soundstage.yaml").absolute() else ["--config", shown(config.path)]
+    return f"Run: {shlex.join(['soundstage', 'record', argument, *elsewhere])}"

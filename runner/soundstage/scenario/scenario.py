@@ -1,0 +1,83 @@
+"""A scenario, ready to run."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from soundstage.core.errors import Problem
+from soundstage.core.record import Tier
+from soundstage.scenario.places import Key, Origin
+from soundstage.scenario.spec.agent import Hooks
+from soundstage.scenario.spec.base import Section
+from soundstage.scenario.spec.config import ConfigSpec
+from soundstage.scenario.spec.limits import Limits
+from soundstage.scenario.spec.replay import ReplayRules, ServiceSpec
+from soundstage.scenario.spec.scenario import ScenarioSpec
+from soundstage.scenario.spec.user import SimulatedUser
+from soundstage.system.files import in_repository
+
+_Settings = TypeVar("_Settings", bound=Section)
+
+
+@dataclass(frozen=True, slots=True)
+class Scenario:
+    name: str
+    root: Path
+    """The config's folder."""
+    spec: ScenarioSpec
+    tiers: tuple[Tier, ...]
+    world_class: type | None
+    origin: Origin
+    line: int
+    defaults: ConfigSpec
+
+    @property
+    def path(self) -> Path:
+        return Path(self.origin.path)
+
+    @property
+    def file(self) -> str:
+        """The path from the top of the repository."""
+        return in_repository(self.path, self.root)
+
+    @property
+    def turns(self) -> list[str] | SimulatedUser:
+        return [self.spec.user] if isinstance(self.spec.user, str) else self.spec.user
+
+    @property
+    def replay(self) -> ReplayRules:
+        shared, own = self.defaults.replay, self.spec.replay
+        if own is None:
+            return shared
+        return _overlay(shared, own).model_copy(update={"ignore": [*shared.ignore, *own.ignore]})
+
+    @property
+    def limits(self) -> Limits:
+        return _overlay(self.defaults.limits, self.spec.limits)
+
+    @property
+    def hooks(self) -> Hooks:
+        return _overlay(self.defaults.hooks, self.spec.hooks)
+
+    @property
+    def services(self) -> dict[str, ServiceSpec]:
+        return self.defaults.services | self.spec.services
+
+    def locate(self, key: str | Key) -> tuple[str, int]:
+        """The file, from the top of the repository, and the line of a key such as `expect.state.percent`."""
+        path, line = self.origin.locate(_steps(key))
+        return in_repository(path, self.root), line
+
+    def problem(self, key: str | Key, message: str, hint: str | None = None) -> Problem:
+        """A problem at the line of one of the scenario's keys."""
+        return self.origin.problem(_steps(key), message, hint)
+
+
+def _steps(key: str | Key) -> Key:
+    return key.split(".") if isinstance(key, str) else key
+
+
+def _overlay(shared: _Settings, own: _Settings | None) -> _Settings:
+    if own is None:
+        return shared
+    return shared.model_copy(update={name: getattr(own, name) for name in own.model_fields_set})

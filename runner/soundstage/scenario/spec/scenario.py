@@ -1,0 +1,57 @@
+"""The top level of a scenario."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from soundstage.core.record import Tier
+from soundstage.scenario.spec.agent import AgentSpec, Hooks
+from soundstage.scenario.spec.audit import AuditSpec
+from soundstage.scenario.spec.base import Names, PlainName, Section, listed
+from soundstage.scenario.spec.expect import Expect, Flow
+from soundstage.scenario.spec.judge import RubricItem
+from soundstage.scenario.spec.limits import Limits
+from soundstage.scenario.spec.replay import ReplayRules, ServiceSpec
+from soundstage.scenario.spec.script import Step
+from soundstage.scenario.spec.servers import ServerName, ServerSpec
+from soundstage.scenario.spec.tool import Tool
+from soundstage.scenario.spec.user import SimulatedUser
+
+_Turns = Annotated[list[str], Field(min_length=1)]
+_Tiers = Annotated[
+    list[Tier], Field(min_length=1), BeforeValidator(listed, json_schema_input_type=Tier | list[Tier])
+]
+
+
+class ScenarioSpec(Section):
+    """A scenario, after `extends:` and `matrix:` have been applied."""
+
+    format: Literal[1] = Field(1, description="The version of this file format.")
+    name: str | None = Field(None, description="Added to the file's name. Needed when a file holds several.")
+    description: str = Field("", description="What the scenario shows, for the reports.")
+    critical: bool = Field(
+        True, strict=True, description="With false, a failure is shown but does not block."
+    )
+    tags: Names = Field([], description="Labels for `--tag`.")
+    tiers: _Tiers | None = Field(None, description="By default, they follow from `script` and `rubric`.")
+    covers: Names = Field([], description="Ids from requirements.yaml.")
+    draft: bool = Field(False, strict=True, description="A draft passes `check` and fails `run`.")
+    min_pass_rate: float | None = Field(None, ge=0, le=1, strict=True, description="For a benchmark.")
+    user: str | _Turns | SimulatedUser = Field(description="A message, a list of turns, or a simulated user.")
+    state: dict[str, Any] = Field({}, description="The world's state at the start of each trial.")
+    tools: dict[str, Tool] = Field({}, description="The simulated tools, by name.")
+    world: str | None = Field(None, description="`file.py:Class`, in place of `state` and `tools`.")
+    expect: Expect = Field(default_factory=Expect)
+    flow: Flow = Field(default_factory=Flow)
+    script: list[Step] | None = Field(None, description="The model's part in the deterministic tier.")
+    rubric: list[RubricItem] = Field([], description="What the judge scores.")
+    files: str | dict[str, Any] | None = Field(
+        None, description="The workspace's start: a folder, or each file's text, JSON data or `$file`."
+    )
+    mcp: dict[ServerName, ServerSpec] = Field({}, description="Real MCP servers, by name.")
+    services: dict[PlainName, ServiceSpec] = Field({}, description="Real HTTP services, beside the config's.")
+    replay: ReplayRules | None = None
+    limits: Limits | None = None
+    hooks: Hooks | None = None
+    agent: AgentSpec | None = None
+    audit: AuditSpec = Field(default_factory=AuditSpec)

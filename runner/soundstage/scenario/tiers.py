@@ -1,0 +1,63 @@
+"""The tiers that a scenario runs in, and what each of them needs from it."""
+
+from collections.abc import Iterator
+
+from soundstage.core.errors import Problem
+from soundstage.core.record import PULL_REQUEST_TIERS, TIERS, Tier
+from soundstage.scenario.scenario import Scenario
+from soundstage.scenario.spec.expect import Checks
+from soundstage.scenario.spec.scenario import ScenarioSpec
+from soundstage.scenario.spec.user import SimulatedUser
+
+_EMPTY_IS_A_CHECK = ("exactly", "any_order")
+
+
+def tiers_of(spec: ScenarioSpec, world_class: type | None) -> tuple[Tier, ...]:
+    """The tiers that are named, or else the default ones in which there is something to check."""
+    if spec.tiers:
+        return tuple(tier for tier in TIERS if tier in spec.tiers)
+    usual: list[Tier] = ["replay", "benchmark"] if spec.script is None else ["deterministic"]
+    if spec.rubric:
+        usual.append("judge")
+    return tuple(tier for tier in usual if spec.draft or _is_checked(spec, world_class, tier))
+
+
+def tier_faults(scenario: Scenario) -> Iterator[Problem]:
+    spec, tiers = scenario.spec, scenario.tiers
+    if "deterministic" in tiers and spec.script is None:
+        hint = "Add one, or take the tier out. An agent that calls no model has `script: []`."
+        yield scenario.problem("tiers", "the deterministic tier needs a `script`", hint)
+    if "deterministic" in tiers and isinstance(spec.user, SimulatedUser):
+        hint = "Write the user's turns as a list, or name other `tiers`."
+        yield scenario.problem(
+            "user", "a simulated user needs a model, which the deterministic tier lacks", hint
+        )
+    if "judge" in tiers and not spec.rubric:
+        yield scenario.problem("tiers", "the judge tier needs a `rubric`", "Add one, or take the tier out.")
+    if spec.draft:
+        return
+    checked = [tier for tier in TIERS if _is_checked(spec, scenario.world_class, tier)]
+    if not checked:
+        hint = "Add `expect`, `flow` or `rubric`, or `evaluate_success` to a class. A script is not a check."
+        yield scenario.problem((), "the scenario has nothing to check", hint)
+        return
+    hint = (
+        "Add `expect`, or take the tier out. `flow` counts on pull requests, and `rubric` in the judge tier."
+    )
+    for tier in tiers:
+        if tier not in checked and tier != "judge":
+            yield scenario.problem("tiers", f"the scenario has nothing to check in the {tier} tier", hint)
+
+
+def _is_checked(spec: ScenarioSpec, world_class: type | None, tier: Tier) -> bool:
+    if tier == "judge":
+        return bool(spec.rubric)
+    if _has_checks(spec.expect) or hasattr(world_class, "evaluate_success"):
+        return True
+    return _has_checks(spec.flow) if tier in PULL_REQUEST_TIERS else spec.flow.model_calls == 0
+
+
+def _has_checks(section: Checks) -> bool:
+    return bool(section.model_fields_set) and any(
+        getattr(section, name) not in ([], {}) or name in _EMPTY_IS_A_CHECK for name in section.declared
+    )
