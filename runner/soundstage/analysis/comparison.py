@@ -9,6 +9,7 @@ from soundstage.analysis.exact import Stratum
 from soundstage.analysis.rates import Group, ScenarioRate, group_label, rate_group
 from soundstage.analysis.regression import Finding, Outcome, find_regression
 from soundstage.analysis.results import GroupKey, Results
+from soundstage.analysis.trial import LIVE_TIERS
 from soundstage.core.plan import Gate
 from soundstage.core.record import Tier
 
@@ -87,6 +88,10 @@ class Comparison:
     """Critical in the baseline and no longer."""
     not_run: list[str]
     """In the baseline and still in the suite, but not selected for this run."""
+    unpaired: list[str]
+    """The labels of this run's groups that the baseline has nothing to set against."""
+    block_weakened: bool = False
+    """On when either side has it on, so that one change cannot both switch it off and remove a scenario."""
     base_commit: str | None = None
     base_started: str | None = None
 
@@ -99,7 +104,7 @@ def compare(base: Results, new: Results, pairs: Sequence[Pair] | None = None) ->
     """All the statistical pairs share one false-alarm budget."""
     pairs = pair_groups(base, new) if pairs is None else pairs
     rated = [(rate_group(base, before), rate_group(new, after)) for before, after in pairs]
-    tested = sum(_is_live(after) for _, after in rated)
+    tested = sum(after.tier in LIVE_TIERS for _, after in rated)
     budget = (new.gate or Gate()).false_alarm_rate / max(tested, 1)
     groups = [_compare_groups(before, after, budget) for before, after in rated]
     outcomes = {group.outcome for group in groups} if any(group.scenarios for group in groups) else set()
@@ -115,6 +120,8 @@ def compare(base: Results, new: Results, pairs: Sequence[Pair] | None = None) ->
         edited=[name for name in both if _is_edited(name, base, new)],
         demoted=[name for name in both if before[name] and not after[name]],
         not_run=[name for name in gone if name in suite],
+        unpaired=[group_label(*key) for key in new.groups if all(key != pair[1] for pair in pairs)],
+        block_weakened=any(side.gate and side.gate.block_weakened for side in (base, new)),
         base_commit=base.plan.commit if base.plan else None,
         base_started=(base.plan.started or None) if base.plan else None,
     )
@@ -130,10 +137,6 @@ def pair_groups(base: Results, new: Results) -> list[Pair]:
         elif len(peers) == 1 and peers[0] not in new.groups:
             pairs.append((peers[0], key))
     return pairs
-
-
-def _is_live(group: Group) -> bool:
-    return group.tier in ("benchmark", "judge")
 
 
 def _critical_by_name(results: Results) -> dict[str, bool]:
@@ -156,7 +159,7 @@ def _compare_groups(base: Group, new: Group, budget: float) -> GroupComparison:
     before = [earlier[cell.scenario] for cell in after]
     strata = [Stratum(b.passed, b.scored, a.passed, a.scored) for b, a in zip(before, after, strict=True)]
     critical = [cell.critical for cell in after]
-    live = _is_live(new)
+    live = new.tier in LIVE_TIERS
     finding = find_regression(strata, critical, budget) if live else _plain_finding(strata, critical)
     moves = {
         index: Move(after[index].scenario, critical[index], *strata[index], finding.p_values.get(index))

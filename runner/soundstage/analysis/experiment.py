@@ -8,6 +8,7 @@ from typing import Literal
 from soundstage.analysis.estimates import normal_quantile
 from soundstage.analysis.exact import Stratum
 from soundstage.analysis.rates import Group
+from soundstage.analysis.trial import LIVE_TIERS
 from soundstage.core.plan import Gate
 from soundstage.core.record import Tier
 
@@ -48,7 +49,7 @@ class Experiment:
 
 
 def run_experiments(groups: Sequence[Group], gate: Gate) -> list[Experiment]:
-    tiers = ([group for group in groups if group.tier == tier] for tier in ("benchmark", "judge"))
+    tiers = ([group for group in groups if group.tier == tier] for tier in LIVE_TIERS)
     return [_experiment(each, gate) for each in tiers if len(each) > 1 and any(g.scored for g in each)]
 
 

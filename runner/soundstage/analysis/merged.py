@@ -20,9 +20,8 @@ def write_merged(results: Results, out: Path) -> None:
     partial = out / f".{TRIALS_FILE}.partial"
     try:
         with partial.open("wb") as file:
-            for trial in results.trials:
-                if trial.recorded:
-                    file.write(encode(results.record(trial.key)) + b"\n")
+            for line in results.lines(trial for trial in results.trials if trial.recorded):
+                file.write(line + b"\n")
         partial.replace(out / TRIALS_FILE)
     except OSError as error:
         raise write_failure(out / TRIALS_FILE, error) from None

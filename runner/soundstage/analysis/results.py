@@ -1,6 +1,7 @@
 """Stored results, read back and merged."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from soundstage.analysis.plans import merge_plans, read_plan
 from soundstage.analysis.sources import find_sources
 from soundstage.analysis.trial import NO_RECORD, Trial, trial_of
 from soundstage.analysis.trial_file import Place, TrialFile
+from soundstage.core.codec import encode
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.plan import Gate, Plan, PlannedScenario
 from soundstage.core.record import TIERS, Status, Tier, TrialKey, TrialRecord
@@ -18,6 +20,10 @@ GroupKey = tuple[Tier, str | None]
 """A tier and a variant."""
 
 _WORST_FIRST: tuple[Status, ...] = ("failed", "stale", "error", "skipped", "passed")
+_OUR_HEAD = re.compile(
+    rb'{"scenario":"[^"]*","tier":"\w+","trial":\d+,"status":"\w+","format":\d+,'
+    rb'(?:"variant":"[^"]+",)?"critical":(?P<critical>true|false),'
+)
 
 
 @dataclass
@@ -81,6 +87,14 @@ class Results:
         if record.file is None and (planned := self.scenarios.get(trial.scenario)) and planned.file:
             record.file, record.line = planned.file, planned.line
         return record
+
+    def lines(self, trials: Iterable[Trial]) -> Iterator[bytes]:
+        """Each one's record as JSON, with no line end. What we wrote ourselves is not parsed again."""
+        for trial in trials:
+            stored = self.places[trial.key].stored().rstrip() if trial.recorded else b""
+            head = _OUR_HEAD.match(stored)
+            as_stored = head and (head["critical"] == b"true") == trial.critical
+            yield stored if as_stored else encode(self.record(trial.key))
 
 
 def read_results(paths: Sequence[Path], *, lone_shard: bool = False) -> Results:

@@ -2,12 +2,13 @@
 
 import math
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from soundstage.core.conversation import Usage
-from soundstage.core.record import PULL_REQUEST_TIERS, Status, Tier, TrialKey, TrialRecord
+from soundstage.core.record import PULL_REQUEST_TIERS, TIERS, Status, Tier, TrialKey, TrialRecord
 from soundstage.core.transcript import ToolUse
 
+LIVE_TIERS = tuple(tier for tier in TIERS if tier not in PULL_REQUEST_TIERS)
 NO_RECORD = "no record: the run ended before this trial did"
 
 # The kinds of check that get a rate of their own, under the name that `summary.json` gives them.
@@ -39,7 +40,8 @@ class Trial:
     """Each rated kind of check that it has, and whether all of that kind passed."""
     reached: tuple[tuple[str, int | None], ...] = ()
     """The simulated tools that it called, each with the case that answered."""
-    usage: Usage = Usage()
+    warnings: tuple[str, ...] = ()
+    usage: Usage = field(default_factory=Usage)
     cost: float | None = None
     seconds: float = 0.0
     turns: int = 0
@@ -73,6 +75,7 @@ def trial_of(record: TrialRecord) -> Trial:
         cause=() if record.status == "passed" else _cause(record),
         checks=tuple(kinds.items()),
         reached=tuple({(sys.intern(use.name), use.case) for use in uses}),
+        warnings=tuple(record.warnings),
         usage=record.usage,
         cost=_amount(record.cost),
         seconds=_amount(record.seconds) or 0.0,

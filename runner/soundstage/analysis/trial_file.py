@@ -82,9 +82,12 @@ class Place:
     offset: int
     size: int
 
-    def record(self) -> TrialRecord:
+    def stored(self) -> bytes:
         self.file.stream.seek(self.offset)
-        return self.file.parse(self.file.stream.read(self.size), self.line)
+        return self.file.stream.read(self.size)
+
+    def record(self) -> TrialRecord:
+        return self.file.parse(self.stored(), self.line)
 
 
 def _is_torn(line: bytes) -> bool:

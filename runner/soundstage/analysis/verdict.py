@@ -10,6 +10,7 @@ from soundstage.analysis.coverage import Requirement
 from soundstage.analysis.phrases import counted, listed, percent
 from soundstage.analysis.rates import Group, ScenarioRate
 from soundstage.analysis.results import Results
+from soundstage.analysis.trial import LIVE_TIERS
 
 # Bare records have no thresholds, but a run that mostly broke shows nothing.
 _BARE_MAX_ERROR_RATE = 0.5
@@ -48,7 +49,13 @@ def reasons_to_block(
         reasons += [_regression(each) for each in regressed if (each.tier, each.variant) in gated]
     for group in rated:
         reasons += _under_minimum(group)
-    return [*reasons, *_weakened(results, comparison), *_untested(results, requirements)]
+    return [*reasons, *_weakened(comparison), *_untested(results, requirements)]
+
+
+def reasons_to_distrust(results: Results, groups: Sequence[Group]) -> list[Reason]:
+    """Why the absence of a regression would prove nothing."""
+    errors = (reason for group in groups if group.tier in LIVE_TIERS for reason in _errors(results, group))
+    return [*_nothing_ran(results), *_partial(results), *errors]
 
 
 def _nothing_ran(results: Results) -> Iterator[Reason]:
@@ -115,8 +122,8 @@ def _shortfall(cell: ScenarioRate) -> str:
     return f"{cell.scenario} ({cell.passed}/{cell.scored}, needs {needed})"
 
 
-def _weakened(results: Results, comparison: Comparison | None) -> Iterator[Reason]:
-    if results.gate and results.gate.block_weakened and comparison and (names := comparison.weakened):
+def _weakened(comparison: Comparison | None) -> Iterator[Reason]:
+    if comparison and comparison.block_weakened and (names := comparison.weakened):
         subject = f"{counted(len(names), 'scenario')} removed, edited or made non-critical"
         yield Reason("weakened", f"gate.block_weakened is on, with {subject}: {listed(names)}.", tuple(names))
 

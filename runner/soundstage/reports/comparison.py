@@ -1,0 +1,189 @@
+"""Comparisons and experiments in words, for every report. The text is plain: each report escapes it."""
+
+from collections.abc import Sequence
+
+from soundstage.analysis.comparison import Comparison, GroupComparison, Move, Side
+from soundstage.analysis.estimates import Interval
+from soundstage.analysis.experiment import Candidate, Experiment
+from soundstage.analysis.phrases import counted, listed, percent
+
+NO_BASELINE = "No baseline, so nothing was compared."
+DEFAULT_VARIANT = "default"
+
+
+def rate_text(rate: float | None, interval: Interval | None = None) -> str:
+    if rate is None:
+        return "not scored"
+    return percent(rate) + (f" ({percent(interval[0])} to {percent(interval[1])})" if interval else "")
+
+
+def cost_text(dollars: float | None) -> str:
+    if dollars is None:
+        return "unknown"
+    if dollars == 0 or dollars >= 1:
+        return f"${dollars:,.2f}"
+    return f"${dollars:.4f}" if dollars >= 0.001 else f"${dollars:.6f}"
+
+
+def move_text(move: Move) -> str:
+    text = move.scenario
+    if move.p_value is not None or max(move.base_scored, move.scored) > 1:
+        text += f": {move.base_passed}/{move.base_scored} to {move.passed}/{move.scored}"
+    return text + ("" if move.critical else " (not critical)")
+
+
+def comparison_lines(comparison: Comparison | None, most: int = 5) -> list[str]:
+    """The whole comparison, a sentence or two a line, naming at most `most` scenarios in each."""
+    if comparison is None:
+        return [NO_BASELINE]
+    if comparison.outcome == "nothing_in_common":
+        nothing = "The baseline scored none of these scenarios in the same tier and variant"
+        return [f"{nothing}, so nothing was compared.", *suite_change_lines(comparison, most)]
+    lines = [line for group in comparison.groups for line in _group_lines(group, most)]
+    return lines + suite_change_lines(comparison, most)
+
+
+def outcome_sentence(group: GroupComparison) -> str:
+    subject = group.label
+    if group.base.variant != group.variant:
+        subject += f" against {group.base.variant or DEFAULT_VARIANT}"
+    if not group.scenarios:
+        return f"Nothing to compare in {subject}: no scenario was scored on both sides."
+    if not group.statistical:
+        counts = f"{len(group.broke):,} broke and {len(group.improved):,} improved"
+        opening = "Regression" if group.outcome == "regression" else "No regression"
+        return f"{opening} in {subject}: of {counted(group.scenarios, 'scenario')}, {counts}."
+    before, after = (rate_text(side.pass_rate, side.interval) for side in (group.base, group.new))
+    rates = f"{subject}: the pass rate was {before} and is {after}."
+    if group.outcome == "regression":
+        overall = f"Chance does not explain the drop ({_p_text(group.p_value)})."
+        single = "Chance does not explain the drop of what broke."
+        return f"Regression in {rates} {overall if group.suite_dropped else single}"
+    opening = {"improvement": "Improvement", "inconclusive": "Inconclusive"}.get(
+        group.outcome, "No regression"
+    )
+    return f"{opening} in {rates} {_sensitivity(group)}"
+
+
+def suite_change_lines(comparison: Comparison, most: int = 5) -> list[str]:
+    changes = {
+        "removed": comparison.removed,
+        "made non-critical": comparison.demoted,
+        "edited": comparison.edited,
+        "added": comparison.added,
+        "of the baseline not run": comparison.not_run,
+    }
+    lines = [
+        f"{counted(len(names), 'scenario')} {what}: {listed(names, most)}."
+        for what, names in changes.items()
+        if names
+    ]
+    if comparison.unpaired and comparison.groups:
+        lines.append(f"No baseline for {listed(comparison.unpaired, most)}.")
+    return lines
+
+
+def experiment_lines(experiment: Experiment) -> list[str]:
+    """The choice, and then a line for each variant."""
+    return [
+        choice_sentence(experiment),
+        *(_candidate_line(each, experiment) for each in experiment.candidates),
+    ]
+
+
+def choice_sentence(experiment: Experiment) -> str:
+    rule = f"every critical scenario and is shown to be within {_points(experiment.margin)} of the best"
+    qualified = [each for each in experiment.candidates if each.qualifies]
+    unpriced = [_name(each) for each in qualified if each.cost_per_trial is None]
+    if not qualified:
+        return f"No variant holds {rule}."
+    if experiment.choice is None:
+        return (
+            f"Each of {listed(unpriced)} holds {rule}. Their prices are unknown, so none is called cheapest."
+        )
+    if len(qualified) == 1:
+        return f"Only {_name(experiment.choice)} holds {rule}."
+    doubt = f" The price of {listed(unpriced)} is unknown." if unpriced else ""
+    return f"The cheapest variant that holds {rule} is {_name(experiment.choice)}.{doubt}"
+
+
+def standing_text(candidate: Candidate, margin: float) -> str:
+    if candidate.standing == "reference":
+        text = "the best pass rate"
+    elif candidate.standing == "no_worse":
+        text = f"within {_points(margin)} of the best"
+    elif candidate.standing == "worse":
+        text = f"more than {_points(margin)} below the best"
+    elif candidate.more_trials:
+        text = f"unsettled; about {counted(candidate.more_trials, 'more trial')} of each scenario would settle it"
+    elif candidate.difference is None:
+        text = "no scored scenario to compare"
+    else:
+        text = "unsettled, and right at the margin"
+    return text + (f"; does not hold {listed(candidate.failing)}" if candidate.failing else "")
+
+
+def _candidate_line(candidate: Candidate, experiment: Experiment) -> str:
+    price = (
+        "an unknown cost"
+        if candidate.cost_per_trial is None
+        else f"{cost_text(candidate.cost_per_trial)} a trial"
+    )
+    standing = standing_text(candidate, experiment.margin)
+    return f"{_name(candidate)}: {rate_text(candidate.pass_rate)} at {price}, {standing}."
+
+
+def _group_lines(group: GroupComparison, most: int) -> list[str]:
+    lines = [outcome_sentence(group)]
+    drops = [
+        move
+        for move in group.within_chance
+        if move.passed * move.base_scored < move.base_passed * move.scored
+    ]
+    for title, moves in (
+        ("Broke", group.broke),
+        ("Improved", group.improved),
+        ("Lower, each within chance", drops),
+    ):
+        if moves:
+            lines.append(f"{title}: {_moves_text(moves, most)}.")
+    if group.statistical and (measures := _measures(group.base, group.new)):
+        lines.append(f"Per trial: {'; '.join(measures)}.")
+    return lines
+
+
+def _moves_text(moves: Sequence[Move], most: int) -> str:
+    return listed([move_text(move) for move in moves], most)
+
+
+def _measures(base: Side, new: Side) -> list[str]:
+    measures = []
+    if base.tokens_per_trial or base.cost_per_trial is not None or new.cost_per_trial is not None:
+        measures.append(f"cost was {cost_text(base.cost_per_trial)} and is {cost_text(new.cost_per_trial)}")
+    if base.tokens_per_trial and new.tokens_per_trial:
+        measures.append(f"tokens {base.tokens_per_trial:,.0f} to {new.tokens_per_trial:,.0f}")
+    if base.median_seconds and new.median_seconds:
+        measures.append(f"median time {base.median_seconds:,.2f} s to {new.median_seconds:,.2f} s")
+    return measures
+
+
+def _sensitivity(group: GroupComparison) -> str:
+    if group.detectable_drop is None:
+        return "There are too few trials of critical scenarios, or too few passes, to show any drop."
+    size = _points(group.detectable_drop)
+    if group.outcome == "inconclusive":
+        return f"There are too few trials to show a drop of less than {size}."
+    return f"These trials would show a drop of {size} or more."
+
+
+def _points(share: float) -> str:
+    points = round(share * 100, 1 if share < 0.1 else None)
+    return "1 point" if points == 1 else f"{points:g} points"
+
+
+def _p_text(p_value: float | None) -> str:
+    return f"p = {p_value:.2g}" if p_value and p_value >= 0.0001 else "p < 0.0001"
+
+
+def _name(candidate: Candidate) -> str:
+    return candidate.variant or DEFAULT_VARIANT
