@@ -33,13 +33,13 @@ class Difference:
 
 
 def differences(recorded: Any, asked: Any, place: Place = ()) -> Iterator[Difference]:
-    """The smallest parts that differ. A secret that the recording hides fits whatever word stands there now."""
+    """The smallest parts that do not fit."""
     if isinstance(recorded, dict) and isinstance(asked, dict):
         for name in {**recorded, **asked}:
             yield from differences(recorded.get(name, ABSENT), asked.get(name, ABSENT), (*place, name))
     elif isinstance(recorded, list) and isinstance(asked, list):
         yield from _in_lists(recorded, asked, place)
-    elif not _same(recorded, asked):
+    elif not fits(recorded, asked):
         yield Difference(place, recorded, asked)
 
 
@@ -54,15 +54,22 @@ def _in_lists(recorded: list[Any], asked: list[Any], place: Place) -> Iterator[D
         yield from differences(before, after, (*place, index))
 
 
-def _same(recorded: Any, asked: Any) -> bool:
+def fits(recorded: Any, asked: Any) -> bool:
+    """Whether two values are the same. A secret that the recording hides fits the word that is there now."""
+    if isinstance(recorded, dict) and isinstance(asked, dict):
+        return all(
+            fits(recorded.get(name, ABSENT), asked.get(name, ABSENT)) for name in {**recorded, **asked}
+        )
+    if isinstance(recorded, list) and isinstance(asked, list):
+        return len(recorded) == len(asked) and all(map(fits, recorded, asked))
     if type(recorded) is type(asked) and recorded == asked:
         return True
     if recorded == REDACTED and (asked is None or asked is ABSENT):
         return True
-    return isinstance(recorded, str) and isinstance(asked, str) and _fits(recorded.split(REDACTED), asked)
+    return isinstance(recorded, str) and isinstance(asked, str) and _fills(recorded.split(REDACTED), asked)
 
 
-def _fits(parts: list[str], text: str) -> bool:
+def _fills(parts: list[str], text: str) -> bool:
     """Whether `text` is these parts with one word, or nothing, between each two."""
     if len(parts) == 1 or not text.startswith(parts[0]):
         return False

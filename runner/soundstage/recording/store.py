@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from soundstage.core.record import Miss
-from soundstage.recording.difference import differences
+from soundstage.recording.difference import differences, fits
 from soundstage.recording.explain import Subject, dotted, explain
 from soundstage.recording.keys import comparable, key
 from soundstage.recording.scrubber import Scrubber
@@ -54,11 +54,8 @@ class Store(Generic[T]):
             self._by_key[entry.key].append(entry)
 
     def take(self, request: Any, *, repeat: bool = False) -> T | Miss:
-        """The next answer to a request as the agent sent it. With `repeat`, the last answer never runs out."""
-        asked = comparable(self._scrubber.value(request), self._ignore)
-        alike = self._by_key.get(key(asked), [])
-        if all(entry.used for entry in alike):
-            alike = self._alike_but_for_secrets(asked) or alike
+        """The next answer to a request as the agent sent it. With `repeat`, the last one never runs out."""
+        asked, alike = self._alike(request)
         if not alike:
             return self._explain(asked)
         self._asked[alike[0].key] += 1
@@ -68,6 +65,14 @@ class Store(Generic[T]):
             return Miss(self._source, f"{self._kind(asked)} came more often than it was recorded: {counts}")
         entry.used = True
         return entry.answer
+
+    def find(self, request: Any) -> T | None:
+        """Like `take`, for a caller that has no use for the reason of a miss."""
+        for entry in self._alike(request)[1]:
+            if not entry.used:
+                entry.used = True
+                return entry.answer
+        return None
 
     def unused(self) -> list[tuple[Any, T]]:
         """The recorded requests that never came, with their answers."""
@@ -79,8 +84,13 @@ class Store(Generic[T]):
         scrub = self._scrubber.value
         return [(comparable(scrub(entry.request), self._ignore), entry) for entry in self._entries]
 
-    def _alike_but_for_secrets(self, asked: Any) -> list[_Entry[T]]:
-        return [entry for recorded, entry in self._as_seen_here if not any(differences(recorded, asked))]
+    def _alike(self, request: Any) -> tuple[Any, list[_Entry[T]]]:
+        """The request as it is compared, and the entries that are the same, but for secrets at most."""
+        asked = comparable(self._scrubber.value(request), self._ignore)
+        alike = self._by_key.get(key(asked), [])
+        if all(entry.used for entry in alike):
+            alike = [entry for recorded, entry in self._as_seen_here if fits(recorded, asked)] or alike
+        return asked, alike
 
     def _explain(self, asked: Any) -> Miss:
         kind = self._kind(asked)

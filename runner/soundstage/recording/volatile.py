@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from soundstage.recording.difference import Difference, differences
+from soundstage.recording.difference import Difference, fits
 from soundstage.recording.keys import IGNORED
 
 _MONTH = "(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*"
@@ -44,4 +44,4 @@ def _mends(rules: Sequence[str], found: Sequence[Difference]) -> bool:
             text = re.sub(rule, IGNORED, text)
         return text
 
-    return not any(any(differences(masked(each.recorded), masked(each.asked))) for each in found)
+    return all(fits(masked(each.recorded), masked(each.asked)) for each in found)

@@ -1,0 +1,116 @@
+"""What counts of a request to a model, in the same few parts for every protocol."""
+
+import re
+from typing import Any
+
+from soundstage.models.providers import split_version
+from soundstage.system.redaction import REDACTED
+from soundstage.wire.values import Json, mapping, read_arguments
+
+PROMPT_PARTS = ("system", "tools", "settings")
+"""What `match: messages` leaves out."""
+
+_CONVERSATION = re.compile(
+    r"/(?:chat/completions|api/chat|messages(?:/count_tokens)?|responses(?:/input_tokens|/compact)?)$"
+    r"|:(?:generateContent|streamGenerateContent|countTokens)$"
+)
+_MODEL_IN_PATH = re.compile(r"(?<=/models/)[^/:]+(?=:)|(?<=/deployments/)[^/]+")
+_MESSAGES = ("messages", "contents", "input")
+_SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction")
+_ALWAYS_COUNTS = ("stream", "previous_response_id", "conversation")
+
+# These label a request for billing, caching or logs, and do not shape the answer.
+_BOOKKEEPING = {
+    *("user", "safety_identifier", "metadata", "client_metadata", "store", "service_tier"),
+    *("prompt_cache_key", "prompt_cache_retention"),
+}
+_TRANSPORT_QUERY = {"key", "beta", "api-version"}
+_DEFAULTS: dict[str, tuple[Any, ...]] = {
+    **dict.fromkeys(("n", "candidateCount"), (1,)),
+    **dict.fromkeys(("strict", "stream", "logprobs", "is_error", "background"), (False,)),
+    **dict.fromkeys(("frequency_penalty", "presence_penalty"), (0, 0.0)),
+    **dict.fromkeys(("tools", "tool_calls", "annotations", "include", "stop", "stop_sequences"), ([],)),
+    **dict.fromkeys(("generationConfig", "toolConfig", "stream_options"), ({},)),
+    "content": ("",),
+    "type": ("message",),
+    "parallel_tool_calls": (True,),
+    "tool_choice": ("auto", {"type": "auto"}),
+    "response_format": ({"type": "text"},),
+}
+# The user's own data and schemas, in which a null or a `strict` means what they say.
+_VERBATIM = {
+    *("input", "args", "response", "parameters", "input_schema", "schema"),
+    *("parametersJsonSchema", "parameters_json_schema", "responseJsonSchema", "responseSchema"),
+}
+
+
+def canonical(stored: Json) -> Json:
+    """A stored request as a conversation's parts or, for any other endpoint, as its body."""
+    path = split_version(stored["path"].rstrip("/"))[1]
+    named = _MODEL_IN_PATH.search(path)
+    path = _MODEL_IN_PATH.sub("MODEL", path)
+    query = mapping(stored.get("query")).items()
+    result: Json = {
+        "endpoint": f"{stored['method']} {stored.get('provider', '')}{path}",
+        "model": named[0] if named else None,
+        "query": {name: value for name, value in query if name not in _TRANSPORT_QUERY and value != REDACTED},
+    }
+    body = stored.get("json")
+    if isinstance(body, dict) and _CONVERSATION.search(path):
+        result["model"] = result["model"] or body.get("model")
+        return result | _conversation(body)
+    forms = ("json", "form", "parts", "text", "sha256")
+    return result | {"body": next((stored[form] for form in forms if form in stored), None)}
+
+
+def without_prompt(request: Json) -> Json:
+    return {name: part for name, part in request.items() if name not in PROMPT_PARTS}
+
+
+def _conversation(body: Json) -> Json:
+    name = next((name for name in _MESSAGES if name in body), "messages")
+    given = body.get(name) or []
+    messages = _plain(given if isinstance(given, list) else [{"role": "user", "content": given}])
+    skipped = {name, "model", *_BOOKKEEPING}
+    settings = _plain({name: value for name, value in body.items() if name not in skipped})
+    opening = next((n for n, each in enumerate(messages) if not is_system(each)), len(messages))
+    system = [_lone_text(settings.pop(name)) for name in _SYSTEM if name in settings]
+    return {
+        "system": system + messages[:opening],
+        "messages": messages[opening:],
+        "tools": settings.pop("tools", []),
+        **{name: settings.pop(name) for name in _ALWAYS_COUNTS if name in settings},
+        "settings": settings,
+    }
+
+
+def is_system(message: Any) -> bool:
+    return mapping(message).get("role") in ("system", "developer")
+
+
+def _plain(value: Any) -> Any:
+    """A copy without nulls, explicit defaults and cache marks, and with tool arguments parsed."""
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    result = {}
+    for name, item in value.items():
+        if item is None or name == "cache_control":
+            continue
+        if name == "arguments":
+            item = read_arguments(item)
+        elif name not in _VERBATIM and not isinstance(item, str):
+            item = _lone_text(_plain(item)) if name == "content" else _plain(item)
+        if name not in _DEFAULTS or not any(
+            type(item) is type(each) and item == each for each in _DEFAULTS[name]
+        ):
+            result[name] = item
+    return result
+
+
+def _lone_text(content: Any) -> Any:
+    """A list of one plain text part says the same as its text."""
+    part = mapping(content[0]) if isinstance(content, list) and len(content) == 1 else {}
+    is_text = part.keys() == {"type", "text"} and part["type"] in ("text", "input_text", "output_text")
+    return part["text"] if is_text else content

@@ -1,0 +1,168 @@
+"""Answers from a real provider."""
+
+import asyncio
+import random
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+
+from soundstage.core.evidence import Evidence
+from soundstage.core.http import Request, Response
+from soundstage.models.account import Account, NotSetUp, find_account
+from soundstage.models.providers import PLACEHOLDER_KEY, all_providers
+from soundstage.models.source import ModelCall
+from soundstage.models.throttle import Throttle
+from soundstage.models.trouble import described, retry_hint, said, trouble
+from soundstage.models.upstream import Unreachable, Upstream, recorded_host
+from soundstage.scenario.spec.replay import ProviderSpec
+from soundstage.system.redaction import MIN_SECRET_LENGTH, Redactor
+from soundstage.wire.writer import final_error
+
+BACKOFF = (0.5, 1.0, 2.0, 4.0)
+"""The seconds before each retry, when the provider gives no hint."""
+LONGEST_WAIT = 60.0
+
+
+class LiveClient:
+    """What the trials of one run share: connections, each provider's throttle, and a reason to stop."""
+
+    def __init__(
+        self,
+        providers: Mapping[str, ProviderSpec],
+        environ: Mapping[str, str],
+        redactor: Redactor,
+        *,
+        concurrency: int,
+        backoff: Sequence[float] = BACKOFF,
+    ) -> None:
+        self._providers = all_providers({name: spec.model_dump() for name, spec in providers.items()})
+        self._environ = environ
+        self._upstream = Upstream(environ, redactor)
+        self._accounts: dict[str, Account] = {}
+        self._throttles: dict[str, Throttle] = defaultdict(lambda: Throttle(concurrency))
+        self.redactor, self.backoff = redactor, backoff
+        self.fatal: str | None = None
+        """A bad or missing key, or a spent quota. No further call is sent."""
+
+    def account(self, name: str) -> Account:
+        if name not in self._providers:
+            known = ", ".join(self._providers)
+            raise NotSetUp(
+                f"there is no provider `{name}`. Use one of {known}, or add it under `providers:`."
+            )
+        if name not in self._accounts:
+            self._accounts[name] = find_account(name, self._providers[name], self._environ)
+            for secret in self._accounts[name].secrets:
+                self.redactor.add(secret)
+        return self._accounts[name]
+
+    async def send(self, provider: str, http: Request, broke: Callable[[str], None]) -> Response:
+        """One try. A stream keeps its place in the throttle until it ends, and tells `broke` if it breaks."""
+        account, throttle = self.account(provider), self._throttles[provider]
+
+        def ended(fault: str | None) -> None:
+            throttle.release()
+            if fault:
+                broke(fault)
+
+        await throttle.acquire()
+        bound, response = throttle.bound, None
+        try:
+            if self.fatal:
+                raise NotSetUp(self.fatal)
+            response = await self._upstream.send(account.address(http.path), account.signed(http), ended)
+        finally:
+            if response is None or response.stream is None:
+                throttle.release()
+        if response.status == 429:
+            throttle.limited(bound)
+        elif response.status < 300:
+            throttle.succeeded()
+        return _without_key(response, account.key or "")
+
+    async def close(self) -> None:
+        await self._upstream.close()
+
+
+class LiveSource:
+    """An outage is retried out of the agent's sight. One that lasts makes the trial an `error`."""
+
+    def __init__(self, client: LiveClient, evidence: Evidence) -> None:
+        self._client, self._evidence = client, evidence
+        self._outages: dict[bytes, str] = {}
+
+    def host(self, provider: str) -> str | None:
+        try:
+            return recorded_host(self._client.account(provider).url)
+        except NotSetUp:
+            return None
+
+    async def answer(self, call: ModelCall) -> Response:
+        try:
+            return await self._retried(call)
+        except NotSetUp as error:
+            self._client.fatal = self._client.fatal or str(error)
+            self._error(str(error))
+            return final_error(call.dialect, str(error), 401)
+
+    async def finish(self) -> None:
+        """A trial that ran out of time while a provider was down is no failure of the agent."""
+        for outage in self._outages.values():
+            self._error(outage)
+
+    async def _retried(self, call: ModelCall) -> Response:
+        waits = iter(self._client.backoff)
+        while True:
+            response, outage = await self._try(call)
+            if outage is None:
+                self._outages.pop(call.http.body, None)
+                return response
+            self._outages[call.http.body] = outage
+            usual, hint = next(waits, None), retry_hint(response)
+            if usual is None or not (hint is None or hint <= LONGEST_WAIT):
+                self._error(outage)
+                return _final(response)
+            await asyncio.sleep(usual * random.uniform(0.75, 1) if hint is None else hint)
+
+    async def _try(self, call: ModelCall) -> tuple[Response, str | None]:
+        """The response, and what is wrong when it is worth trying again."""
+        name = call.provider
+        try:
+            response = await self._client.send(
+                name, call.http, lambda why: self._error(f"{name} broke off: {why}")
+            )
+        except Unreachable as error:
+            outage = f"{name} could not be reached: {error}"
+            return final_error(call.dialect, outage, 502), outage
+        if (kind := trouble(response)) is None:
+            return response, None
+        cause = described(response.status, self._client.redactor.text(said(response)))
+        if kind == "outage":
+            return response, f"{name} is unavailable ({cause})"
+        message = {
+            "key": f"{name} refused the key ({cause}). Check {self._client.account(name).key_variable}.",
+            "quota": f"the quota at {name} is spent ({cause})",
+            "refused": f"{name} did not take the request ({cause})",
+        }[kind]
+        if kind != "refused":
+            self._client.fatal = self._client.fatal or message
+        self._error(message)
+        return (_final(response) if response.status >= 400 else final_error(call.dialect, message)), None
+
+    def _error(self, message: str) -> None:
+        if message not in self._evidence.errors:
+            self._evidence.errors.append(message)
+
+
+def _final(response: Response) -> Response:
+    """The provider's own error, marked so that the agent's SDK does not start retrying in its turn."""
+    headers = {name: value for name, value in response.headers.items() if not name.startswith("retry-after")}
+    return replace(response, headers=headers | {"x-should-retry": "false"})
+
+
+def _without_key(response: Response, key: str) -> Response:
+    """The agent gets no cookie of the account, nor the key that an error may quote."""
+    headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
+    quotes = response.status >= 300 and len(key) >= MIN_SECRET_LENGTH
+    body = response.body.replace(key.encode(), PLACEHOLDER_KEY.encode()) if quotes else response.body
+    return replace(response, headers=headers, body=body)

@@ -1,0 +1,139 @@
+"""The file of HTTP exchanges that both `model.json` and `http-NAME.json` are."""
+
+import base64
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from soundstage.core.errors import suggest
+from soundstage.recording.document import FIXTURE_FORMAT, check_format, damaged
+from soundstage.recording.events import is_event
+from soundstage.recording.layout import laid_out
+from soundstage.recording.sharing import Packer, Unpacker
+from soundstage.system.files import read_text
+from soundstage.wire.values import Json
+
+MAX_DEPTH = 150
+
+_FILE = {"format": int, "recorded_from": list, "attempts": int, "exchanges": list}
+_EXCHANGE = {"exchange": int, "request": dict, "response": dict}
+_ORIGIN = {"provider": str, "host": str, "model": str}
+_REQUEST = {
+    **dict.fromkeys(("provider", "method", "path", "text", "sha256"), str),
+    **dict.fromkeys(("query", "form", "parts"), dict),
+    "json": object,
+}
+_RESPONSE = {
+    **dict.fromkeys(("text", "base64", "newline", "unfinished", "ending"), str),
+    **dict.fromkeys(("events", "lines"), list),
+    **{"status": int, "headers": dict, "json": object},
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Exchange:
+    request: Json
+    response: Json
+
+    @property
+    def abandoned(self) -> bool:
+        """The agent gave up before any answer came, so on replay it need not ask at all."""
+        return self.response == {"ending": "open"}
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    recorded_from: list[Json]
+    attempts: int
+    exchanges: list[Exchange]
+
+    def as_text(self) -> str:
+        packer, exchanges = Packer(), []
+        for number, exchange in enumerate(self.exchanges, 1):
+            request = exchange.request
+            if isinstance(request.get("json"), dict):
+                request = request | {"json": packer.pack(number, request["json"])}
+            exchanges.append({"exchange": number, "request": request, "response": exchange.response})
+        header = {"format": FIXTURE_FORMAT, "recorded_from": self.recorded_from, "attempts": self.attempts}
+        return laid_out(header | {"exchanges": exchanges}) + "\n"
+
+
+def read_recording(path: Path) -> Recording:
+    text = read_text(path)
+    if not text.strip():
+        raise damaged(path, "it is empty")
+    try:
+        document = json.loads(text)
+        check_format(document, path)
+        _check(document, _FILE, tuple(_FILE), "the file")
+        _check_depth(text, document)
+        for origin in document["recorded_from"]:
+            _check(origin, _ORIGIN, (), "`recorded_from`")
+        unpacker = Unpacker()
+        exchanges = [_exchange(each, place, unpacker) for place, each in enumerate(document["exchanges"], 1)]
+    except json.JSONDecodeError as error:
+        raise damaged(path, f"it is not valid JSON ({error.msg.removesuffix(' at')})", error.lineno) from None
+    except RecursionError:
+        raise damaged(path, f"it is nested more than {MAX_DEPTH} deep") from None
+    except ValueError as error:
+        raise damaged(path, str(error)) from None
+    return Recording(document["recorded_from"], document["attempts"], exchanges)
+
+
+def _check_depth(text: str, document: Json) -> None:
+    if text.count("{") + text.count("[") <= MAX_DEPTH:
+        return
+    level: list[Any] = [document]
+    for _ in range(MAX_DEPTH):
+        inside = (each.values() if type(each) is dict else each for each in level)
+        if not (level := [item for items in inside for item in items if type(item) in (dict, list)]):
+            return
+    raise RecursionError
+
+
+def _exchange(stored: Any, place: int, unpacker: Unpacker) -> Exchange:
+    _check(stored, _EXCHANGE, tuple(_EXCHANGE), f"exchange {place}")
+    number, request, response = stored["exchange"], stored["request"], stored["response"]
+    _check(request, _REQUEST, ("method", "path"), f"the request of exchange {number}")
+    _check_response(response, f"the response of exchange {number}")
+    if isinstance(request.get("json"), dict):
+        request["json"] = unpacker.unpack(number, request["json"])
+    return Exchange(request, response)
+
+
+def _check_response(response: Json, what: str) -> None:
+    _check(response, _RESPONSE, () if "ending" in response else ("status",), what)
+    headers = response.get("headers", {})
+    sound = {
+        "status": 100 <= response.get("status", 200) <= 999,
+        "ending": response.get("ending") in (None, "open", "aborted"),
+        "headers": all(
+            isinstance(value, str) and (name + value).isprintable() for name, value in headers.items()
+        ),
+        "events": all(map(is_event, response.get("events", ()))),
+        "base64": _is_base64(response.get("base64", "")),
+    }
+    if wrong := next((name for name, is_sound in sound.items() if not is_sound), None):
+        raise ValueError(f"`{wrong}` in {what} is not valid")
+
+
+def _is_base64(text: str) -> bool:
+    try:
+        base64.b64decode(text, validate=True)
+    except ValueError:
+        return False
+    return True
+
+
+def _check(value: Any, types: Mapping[str, type], required: tuple[str, ...], what: str) -> None:
+    if not isinstance(value, dict):
+        raise ValueError(f"{what} is not an object")
+    for name, item in value.items():
+        if name not in types:
+            raise ValueError(f"{what} has an unknown key `{name}`. {suggest(name, types) or ''}".rstrip(". "))
+        if types[name] not in (object, type(item)):
+            raise ValueError(f"`{name}` in {what} has the wrong type")
+    if missing := [name for name in required if name not in value]:
+        raise ValueError(f"{what} has no `{missing[0]}`")

@@ -1,0 +1,108 @@
+"""An HTTP response as a fixture holds it, and as it is served again."""
+
+import asyncio
+import base64
+from collections.abc import AsyncGenerator
+from dataclasses import dataclass, field
+from typing import Literal
+
+from soundstage.core.http import Disconnect, Response
+from soundstage.recording.events import join_events, split_events
+from soundstage.recording.fragments import scrub_stream
+from soundstage.recording.scrubber import MARK, Scrubber
+from soundstage.recording.stored_request import as_utf8, inflated, without_credentials
+from soundstage.wire.sse import is_event_stream
+from soundstage.wire.values import Json, dump, mapping, parse
+
+
+@dataclass(slots=True)
+class Capture:
+    """A response, as far as it has come."""
+
+    status: int | None = None
+    headers: dict[str, str] = field(default_factory=dict)
+    data: bytearray = field(default_factory=bytearray)
+    ending: Literal["open", "aborted"] | None = "open"
+    """None once it is whole."""
+
+
+def stored_response(capture: Capture, scrubber: Scrubber) -> Json:
+    stored: Json = {}
+    if capture.status is not None:
+        stored = {"status": capture.status, "headers": scrubber.value(dict(sorted(capture.headers.items())))}
+    if capture.data:
+        stored |= _body(bytes(capture.data), capture.headers.get("content-type", ""), scrubber)
+    return stored | {"ending": capture.ending} if capture.ending else stored
+
+
+def is_json_lines(content_type: str) -> bool:
+    return any(name in content_type for name in ("ndjson", "jsonl", "json-lines"))
+
+
+def _body(data: bytes, content_type: str, scrubber: Scrubber) -> Json:
+    if is_event_stream(content_type):
+        stream = split_events(data.decode(errors="replace"))
+        return stream | {"events": scrub_stream(stream["events"], scrubber.text)}
+    if (text := as_utf8(data)) is None:
+        return {"base64": base64.b64encode(_redacted(data, scrubber)).decode()}
+    if is_json_lines(content_type):
+        lines = [parse(line) for line in text.split("\n") if line.strip()]
+        if None not in lines:
+            return {"lines": scrub_stream(lines, scrubber.text)}
+    value = parse(text) if "json" in content_type else None
+    if isinstance(value, list) and value and "candidates" in mapping(value[0]):
+        return {"json": scrub_stream(value, scrubber.text)}
+    if isinstance(value, dict | list):
+        return {"json": scrubber.value(without_credentials(value, scrubber.redactor))}
+    return {"text": scrubber.text(text)}
+
+
+def _redacted(data: bytes, scrubber: Scrubber) -> bytes:
+    """Binary data is changed only where it holds a secret, also inside gzip."""
+    import gzip
+
+    contents = inflated(data)
+    text = contents.decode(errors="surrogateescape")
+    if (clean := scrubber.redactor.text(text)) == text:
+        return data
+    cleaned = clean.encode(errors="surrogateescape")
+    return cleaned if contents is data else gzip.compress(cleaned, mtime=0)
+
+
+def body_bytes(stored: Json) -> bytes:
+    if "base64" in stored:
+        return base64.b64decode(stored["base64"])
+    if "events" in stored:
+        text = join_events(stored)
+    elif "lines" in stored:
+        text = "".join(f"{dump(line)}\n" for line in stored["lines"])
+    else:
+        text = dump(stored["json"]) if "json" in stored else stored.get("text", "")
+    return text.encode(errors="backslashreplace")
+
+
+async def replayed(stored: Json, scrubber: Scrubber) -> Response:
+    """The recorded response, with this trial's paths in it, ending as it ended then."""
+    ending = stored.get("ending")
+    if "status" not in stored:
+        await _end(ending)
+    body = body_bytes(stored)
+    if MARK.encode() in body:
+        body = body_bytes(scrubber.restore(stored))
+    headers = {name: scrubber.restore_text(value) for name, value in stored.get("headers", {}).items()}
+    if ending or "events" in stored or "lines" in stored:
+        return Response(stored["status"], headers, stream=_stream(body, ending))
+    return Response(stored["status"], headers, body)
+
+
+async def _stream(body: bytes, ending: str | None) -> AsyncGenerator[bytes, None]:
+    if body:
+        yield body
+    await _end(ending)
+
+
+async def _end(ending: str | None) -> None:
+    if ending == "aborted":
+        raise Disconnect
+    if ending == "open":
+        await asyncio.Event().wait()
