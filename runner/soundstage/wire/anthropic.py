@@ -133,8 +133,10 @@ class Anthropic(Protocol):
             "usage": message["usage"] | {"output_tokens": 0},
         }
         events = [typed_event("message_start", message=opened)]
-        for index, block in enumerate(message["content"]):
-            events += _block_events(index, block)
+        written = [answer.text] if answer.text else []
+        written += [write_arguments(call.arguments) for call in answer.calls]
+        for index, (block, text) in enumerate(zip(message["content"], written, strict=True)):
+            events += _block_events(index, block, text)
         if answer.error:
             return [
                 *events,
@@ -224,18 +226,16 @@ def _write_blocks(message: Message) -> Iterator[Json]:
     elif message.text:
         yield {"type": "text", "text": message.text}
     for call in message.calls:
-        yield {"type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments or {}}
+        yield {"type": "tool_use", "id": call.id, "name": call.name, "input": mapping(call.arguments)}
 
 
-def _block_events(index: int, block: Json) -> Iterator[ServerEvent]:
+def _block_events(index: int, block: Json, text: str) -> Iterator[ServerEvent]:
+    """`text` is the block's text, or its input as JSON, which only a stream can carry broken."""
     if block["type"] == "text":
-        opened = block | {"text": ""}
-        deltas = [{"type": "text_delta", "text": piece} for piece in pieces(block["text"])]
+        opened, kind, field = block | {"text": ""}, "text_delta", "text"
     else:
-        opened = block | {"input": {}}
-        deltas = [
-            {"type": "input_json_delta", "partial_json": p} for p in pieces(write_arguments(block["input"]))
-        ]
+        opened, kind, field = block | {"input": {}}, "input_json_delta", "partial_json"
     yield typed_event("content_block_start", index=index, content_block=opened)
-    yield from (typed_event("content_block_delta", index=index, delta=delta) for delta in deltas)
+    for piece in pieces(text):
+        yield typed_event("content_block_delta", index=index, delta={"type": kind, field: piece})
     yield typed_event("content_block_stop", index=index)

@@ -131,7 +131,7 @@ class Gemini(Protocol):
         broken = [call for call in answer.calls if isinstance(call.arguments, str)]
         parts = list(_write_parts(Message("assistant", answer.text, () if broken else answer.calls)))
         candidate: Json = {"index": 0, "content": {"role": "model"} | ({"parts": parts} if parts else {})}
-        if broken:
+        if broken and answer.finish == "tool_calls":
             message = f"Malformed function call: {broken[0].name}({broken[0].arguments})"
             candidate |= {"finishReason": _MALFORMED, "finishMessage": message}
         elif answer.finish:
@@ -254,7 +254,7 @@ def _write_parts(message: Message) -> Iterator[Json]:
     elif message.text:
         yield {"text": message.text}
     for call in message.calls:
-        yield {"functionCall": {"name": call.name, "args": call.arguments or {}} | _id(call.id)}
+        yield {"functionCall": {"name": call.name, "args": mapping(call.arguments)} | _id(call.id)}
 
 
 def _id(call_id: str) -> Json:

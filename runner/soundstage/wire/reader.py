@@ -10,6 +10,8 @@ from soundstage.wire.sse import EventParser, ServerEvent, is_event_stream
 from soundstage.wire.values import Json, as_text, mapping, mappings, parse
 
 MAX_ANSWER_BYTES = 64 * 1024 * 1024
+ENDED_EARLY = "the stream ended early"
+NOT_JSON = "the answer is not valid JSON"
 
 
 class AnswerReader:
@@ -72,9 +74,9 @@ class AnswerReader:
             text = as_text(said) if said else b"".join(self._chunks)[:500].decode(errors="replace").strip()
             return text or f"status {self._status}"
         if self._garbled or not isinstance(whole, dict | list):
-            return "the answer is not valid JSON"
+            return NOT_JSON
         if isinstance(whole, list) and answer.finish is None and not self._done:
-            return "the stream ended early"
+            return ENDED_EARLY
         return None
 
 

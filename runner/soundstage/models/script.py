@@ -1,0 +1,182 @@
+"""The deterministic tier's model: a scenario's `script`."""
+
+import asyncio
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from soundstage.core.conversation import Answer, ModelRequest
+from soundstage.core.errors import ScenarioError, suggest
+from soundstage.core.evidence import Evidence
+from soundstage.core.http import Response
+from soundstage.core.record import Check
+from soundstage.core.transcript import ModelTurn
+from soundstage.models.faults import FAULTS, send_answer, send_error
+from soundstage.models.script_answer import bare_name, step_answer
+from soundstage.models.script_other import answer_other
+from soundstage.models.source import ModelCall
+from soundstage.scenario.matchers import matches
+from soundstage.scenario.scenario import Scenario
+from soundstage.scenario.spec.script import Step, When
+from soundstage.wire.values import as_text
+from soundstage.wire.writer import final_error
+
+
+@dataclass(slots=True)
+class _Cue:
+    step: Step
+    position: int
+    uses: int = 0
+
+
+class ScriptSource:
+    """A request takes the first step left whose `when` it matches, or else the first left with no `when`."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        evidence: Evidence,
+        *,
+        swaps: Mapping[str, str],
+        steps: Sequence[Step] | None = None,
+    ) -> None:
+        self._scenario = scenario
+        self._evidence = evidence
+        self._swaps = swaps
+        script = (scenario.spec.script or []) if steps is None else steps
+        self._cues = [_Cue(step, position) for position, step in enumerate(script)]
+        self._overrun = False
+
+    async def answer(self, call: ModelCall) -> Response:
+        if call.request is None:
+            return answer_other(call, self._evidence)
+        try:
+            cue = self._take(call.request)
+            return await self._play(cue, call, call.request) if cue else self._refuse(call, call.request)
+        except ScenarioError as error:
+            file, line = self._scenario.locate(("script",))
+            self._evidence.errors.append(f"{file}:{line}: in the script, {error}")
+            return final_error(call.dialect, str(error))
+
+    async def finish(self) -> None:
+        """Only the first step left over is reported, since the others follow from it."""
+        left = [cue for cue in self._cues if cue.uses < cue.step.least_uses]
+        if not left:
+            return
+        cue, later = left[0], len(left) - 1
+        name, file, line = self._place(cue)
+        if cue.uses:
+            message = f"the step `{_describe(cue.step)}` was used {cue.uses} of {cue.step.least_uses} times"
+        else:
+            message = f"the step `{_describe(cue.step)}` was never reached"
+        if later:
+            message += f" (and {_counted(later, 'more step')} after it)"
+        message += ". " + self._remedy(cue)
+        expected, actual = _counted(cue.step.least_uses, "use"), _counted(cue.uses, "use")
+        self._evidence.checks.append(
+            Check(name, "script", False, expected, actual, message, None, file, line)
+        )
+
+    def _take(self, request: ModelRequest) -> _Cue | None:
+        left = [cue for cue in self._cues if cue.uses < cue.step.most_uses]
+        chosen = next((cue for cue in left if cue.step.when and self._fits(cue.step.when, request)), None)
+        chosen = chosen or next((cue for cue in left if not cue.step.when), None)
+        if chosen:
+            chosen.uses += 1
+        return chosen
+
+    def _fits(self, when: When, request: ModelRequest) -> bool:
+        texts = [message.text for message in request.messages] or [""]
+        found = {
+            "system": request.system,
+            "first_message": texts[0],
+            "last_message": texts[-1],
+            "model": request.model,
+        }
+        if not all(
+            matches(wanted, found[key]) for key, wanted in when if key in found and wanted is not None
+        ):
+            return False
+        if when.tools is None:
+            return True
+        names = [bare_name(tool.name, self._evidence.served) for tool in request.tools]
+        return matches({"unordered": when.tools} if isinstance(when.tools, list) else when.tools, names)
+
+    async def _play(self, cue: _Cue, call: ModelCall, request: ModelRequest) -> Response:
+        step, name = cue.step, f"{cue.position + 1}_{cue.uses}"
+        if step.delay:
+            await asyncio.sleep(step.delay)
+        if step.error is not None:
+            return send_error(call, step.error)
+        answer = step_answer(step, request, name=name, swaps=self._swaps, served=self._evidence.served)
+        turn = call.turn or ModelTurn()
+        if step.fault:
+            turn.error = FAULTS[step.fault].summary
+            return await FAULTS[step.fault].respond(call, answer)
+        # A Chat stream carries usage only when asked to, and limits must hold either way.
+        turn.usage = answer.usage
+        self._warn_of_unoffered(cue, answer, request)
+        return send_answer(call, answer)
+
+    def _warn_of_unoffered(self, cue: _Cue, answer: Answer, request: ModelRequest) -> None:
+        offered = [tool.name for tool in request.tools]
+        for name in [call.name for call in answer.calls if call.name not in offered and cue.uses == 1]:
+            _, file, line = self._place(cue)
+            warning = f"{file}:{line}: the script calls `{name}`, which the agent did not offer to the model."
+            self._evidence.warnings.append(f"{warning} {suggest(name, offered) or ''}".rstrip())
+
+    def _refuse(self, call: ModelCall, request: ModelRequest) -> Response:
+        """The first call too many gets an error to end on. An agent that carries on is stopped."""
+        answered = sum(cue.uses for cue in self._cues)
+        waiting = any(cue.uses < cue.step.least_uses for cue in self._cues)
+        why = "matches the `when` of no step that is left" if waiting else "is past the end of the script"
+        message = f"model call {answered + 1} {why}"
+        if self._overrun:
+            self._evidence.stop("script")
+        else:
+            self._overrun = True
+            _, file, line = self._place(self._cues[-1] if self._cues else None)
+            last = _clip(request.messages[-1].text) if request.messages else ""
+            advice = f'{message}. Its last message is "{last}". Add a step for it, or `repeat:` to one.'
+            cause = next(
+                (at for at, event in enumerate(self._evidence.transcript) if event is call.turn), None
+            )
+            expected, actual = _counted(answered, "model call"), f"{answered + 1} or more"
+            self._evidence.checks.append(
+                Check("script", "script", False, expected, actual, advice, cause, file, line)
+            )
+        return final_error(call.dialect, message)
+
+    def _remedy(self, cue: _Cue) -> str:
+        earlier = [each for each in self._cues[: cue.position] if each.step.when == cue.step.when]
+        if any(each.step.most_uses == math.inf for each in earlier):
+            return "An earlier step repeats without end."
+        if cue.step.when and not cue.uses:
+            return "Check its `when`, or add `optional: true` if the agent need not make this call."
+        return "Add `optional: true` if the agent may stop sooner."
+
+    def _place(self, cue: _Cue | None) -> tuple[str, str, int]:
+        """A step's key, file and line. One that was put in from outside stands at `script:` itself."""
+        for index, step in enumerate(self._scenario.spec.script or []):
+            if cue and step is cue.step:
+                return f"script[{index}]", *self._scenario.locate(("script", index))
+        return "script", *self._scenario.locate(("script",))
+
+
+def _describe(step: Step) -> str:
+    if step.error is not None:
+        return f"error: {step.error if isinstance(step.error, int) else step.error.status}"
+    if step.fault:
+        return f"fault: {step.fault}"
+    if step.calls:
+        return f"call: {', '.join(name for name, _ in step.calls)}"
+    return f"say: {_clip(as_text(step.say))}"
+
+
+def _clip(text: str, width: int = 60) -> str:
+    line = " ".join(text[: width * 4].split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
