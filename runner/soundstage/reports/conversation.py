@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 
+from soundstage.analysis.phrases import counted
 from soundstage.core.conversation import ToolCall
 from soundstage.core.record import Artifact, Check, Judgment, TrialRecord
 from soundstage.core.transcript import AgentReply, Change, Event, ModelTurn, ToolUse, UserTurn
 from soundstage.reports import wording
+from soundstage.reports.comparison import cost_text
 from soundstage.reports.console import STATUS_STYLES, Line, Style
-from soundstage.reports.text import as_json, counted, dollars, duration, first_lines, one_line
+from soundstage.reports.text import as_json, duration, first_lines, one_line
 
 _GUTTER = 8
 _TEXT_LINES = 200
@@ -17,7 +19,7 @@ _VALUE_WIDTH = 600
 
 def conversation_lines(record: TrialRecord) -> Iterator[Line]:
     yield from _heading(record)
-    yield from _section("Conversation", list(_transcript(record)))
+    yield from _section("Conversation", list(transcript_lines(record)))
     yield from _section("Stale", _misses(record))
     yield from _section("Checks", [line for check in record.checks for line in _check(check)])
     yield from _section("Votes", [line for each in record.judgments for line in _judgment(each)])
@@ -39,7 +41,7 @@ def _heading(record: TrialRecord) -> Iterator[Line]:
         record.seconds and duration(record.seconds),
         record.model_calls and counted(record.model_calls, "model call"),
         record.usage.total_tokens and counted(record.usage.total_tokens, "token"),
-        record.cost is not None and dollars(record.cost),
+        record.cost is not None and cost_text(record.cost),
         record.stop_reason and f"stopped by {one_line(record.stop_reason)}",
         (record.attempts or 1) > 1 and f"recorded in {record.attempts} attempts",
         not record.critical and "not critical",
@@ -48,7 +50,7 @@ def _heading(record: TrialRecord) -> Iterator[Line]:
         yield [("dim", ", ".join(str(fact) for fact in facts if fact))]
 
 
-def _transcript(record: TrialRecord) -> Iterator[Line]:
+def transcript_lines(record: TrialRecord) -> Iterator[Line]:
     events = record.transcript
     executed = _executions(events)
     for at, event in enumerate(events):
@@ -108,7 +110,9 @@ def _model_turn(turn: ModelTurn, text: str, requested: list[ToolCall]) -> Iterat
     elif turn.finish in ("length", "refusal"):
         yield _row(speaker, "yellow", "cut off by length" if turn.finish == "length" else "refused")
     for call in requested:
-        yield _row("call", "yellow", wording.call_text(call.name, call.arguments, _VALUE_WIDTH), "(requested)")
+        yield _row(
+            "call", "yellow", wording.call_text(call.name, call.arguments, _VALUE_WIDTH), "(requested)"
+        )
         if call.result is not None:
             yield _row("", "plain", f"-> {one_line(call.result, _VALUE_WIDTH)}")
 

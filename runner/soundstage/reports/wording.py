@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
+from soundstage.analysis.phrases import counted
 from soundstage.core.record import Check, Judgment, Miss, TrialKey, TrialRecord
 from soundstage.core.transcript import AgentReply, Event, ModelTurn, ToolUse, UserTurn
-from soundstage.reports.text import as_json, counted, first_lines, last_lines, one_line
+from soundstage.reports.text import as_json, first_lines, last_lines, one_line
 
 _MOST_CHECKS = 5
 _OUTPUT_LINES = 8
@@ -139,10 +140,12 @@ def miss_lines(miss: Miss) -> list[str]:
     """The difference from the recording, and the rule that would mask it."""
     difference = first_lines("\n".join(miss.difference), _DIFFERENCE_LINES, 240) if miss.difference else []
     lines = [f"  {line}" for line in difference]
-    if miss.ignore:
-        patterns = ", ".join("'" + one_line(each, 400).replace("'", "''") + "'" for each in miss.ignore)
-        lines.append(f"if that text is meant to vary, add: replay: {{ignore: [{patterns}]}}")
-    return lines
+    return [*lines, advice] if (advice := ignore_advice(miss)) else lines
+
+
+def ignore_advice(miss: Miss) -> str | None:
+    patterns = ", ".join("'" + one_line(each, 400).replace("'", "''") + "'" for each in miss.ignore)
+    return f"If that text is meant to vary, add: replay: {{ignore: [{patterns}]}}" if patterns else None
 
 
 def judgment_text(judgment: Judgment) -> str:

@@ -1,0 +1,42 @@
+"""`soundstage report`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from soundstage.analysis.merged import write_merged
+from soundstage.analysis.results import read_results
+from soundstage.analysis.trend import read_history
+from soundstage.cli.conclude import conclude
+from soundstage.engine.store import claim_output
+from soundstage.reports.commands import DEFAULT_OUT
+from soundstage.reports.console import print_lines
+from soundstage.system.files import shown
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("paths", metavar="RESULTS...", nargs=-1, required=True, type=_PATH)
+@click.option("--out", type=_PATH, default=DEFAULT_OUT, show_default=True, help="The folder to write.")
+@click.option("--baseline", type=_PATH, help="Earlier results to compare with.")
+@click.option("--history", type=_PATH, help="A folder of past results, for the trend.")
+@click.option("--report-only", is_flag=True, help="Exit 0 even when the gate does not hold.")
+def command(
+    paths: tuple[Path, ...], out: Path, baseline: Path | None, history: Path | None, report_only: bool
+) -> None:
+    """Merge results and write every report again.
+
+    Each of RESULTS is a results folder, a folder that holds several, or a .jsonl file of trials.
+    The output folder may be one of them.
+    """
+    results = read_results(paths)
+    earlier = read_results([baseline]) if baseline else None
+    past = read_history(history) if history else []
+    with claim_output(out) as aside:
+        if aside:
+            print_lines([f"The live results that were in {shown(out)} are now in {shown(aside)}."])
+        write_merged(results, out)
+        del results
+        sys.exit(conclude(out, baseline=earlier, history=past, report_only=report_only))

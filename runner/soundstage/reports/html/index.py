@@ -1,0 +1,153 @@
+"""All that the page shows before a trial is opened, as data for its script."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from soundstage.analysis.comparison import pair_groups
+from soundstage.analysis.phrases import percent
+from soundstage.analysis.rates import Group
+from soundstage.analysis.results import GroupKey, Results
+from soundstage.analysis.summary import Summary
+from soundstage.analysis.trial import Trial
+from soundstage.core.record import PULL_REQUEST_TIERS, STATUSES
+from soundstage.reports import overview
+from soundstage.reports.commands import record_command, rerun_command
+from soundstage.reports.comparison import cost_text
+from soundstage.reports.html.cards import details, findings
+from soundstage.reports.html.records import RecordStore, Side
+from soundstage.reports.text import clip, duration
+
+Earlier = Sequence[tuple[GroupKey, Trial]]
+
+
+def baseline_trials(results: Results, baseline: Results | None) -> Earlier:
+    """The baseline's trials of what ran now, each with the group that it is compared with."""
+    found: list[tuple[GroupKey, Trial]] = []
+    if baseline:
+        for before, after in pair_groups(baseline, results):
+            names = {trial.scenario for trial in results.groups[after]}
+            found += [(after, trial) for trial in baseline.groups[before] if trial.scenario in names]
+    return found
+
+
+def page_data(results: Results, summary: Summary, earlier: Earlier, store: RecordStore) -> dict[str, Any]:
+    scenarios = _scenarios(results, summary)
+    positions = {name: at for at, name in enumerate(scenarios)}
+    columns = {key: at for at, key in enumerate(results.groups)}
+    reasons: dict[str, int] = {"": 0}
+
+    def rows(side: Side, trials: Iterable[tuple[GroupKey, Trial]]) -> list[tuple[int, ...]]:
+        """In the order that `data.js` reads."""
+        return [
+            (
+                *(positions[trial.scenario], columns[group], trial.trial, STATUSES.index(trial.status)),
+                reasons.setdefault(_reason(trial), len(reasons)),
+                *store.places[side].get(trial.key, ()),
+            )
+            for group, trial in trials
+        ]
+
+    return {
+        "passed": summary.passed,
+        "title": overview.verdict_title(summary),
+        "why": [clip(reason.message, 600) for reason in summary.reasons],
+        "counts": summary.counts,
+        "run": _run_facts(summary),
+        "tiles": _tiles(summary),
+        "columns": [_column(group, summary) for group in summary.groups],
+        "trend": _trend(summary, columns),
+        "findings": findings(results, summary),
+        "details": details(results, summary),
+        "scenarios": list(scenarios.values()),
+        "trials": rows("trials", (((trial.tier, trial.variant), trial) for trial in results.trials)),
+        "baseline": rows("baseline", earlier),
+        "reasons": list(reasons),
+    }
+
+
+def _reason(trial: Trial) -> str:
+    if trial.status == "passed":
+        return ""
+    return clip((trial.reason or "").strip().partition("\n")[0] or trial.cause[0], 200)
+
+
+def _scenarios(results: Results, summary: Summary) -> dict[str, dict[str, Any]]:
+    scenarios: dict[str, dict[str, Any]] = {}
+    for column, trials in enumerate(results.groups.values()):
+        for trial in trials:
+            scenario = scenarios.get(trial.scenario) or _scenario(results, trial)
+            scenarios[trial.scenario] = scenario
+            if trial.status != "passed" and results.gate:
+                commands = scenario.setdefault("commands", {})
+                commands[column] = commands.get(column) or _command(results, trial)
+    for _, name in overview.blocking(summary):
+        scenarios[name]["blocks"] = True
+    return dict(sorted(scenarios.items()))
+
+
+def _scenario(results: Results, trial: Trial) -> dict[str, Any]:
+    scenario: dict[str, Any] = {"name": trial.scenario, "critical": trial.critical}
+    if planned := results.scenarios.get(trial.scenario):
+        place = planned.file and f"{planned.file}:{planned.line}"
+        description = clip(planned.description, 600)
+        scenario.update(description=description, place=place, tags=planned.tags, covers=planned.covers)
+    return scenario
+
+
+def _command(results: Results, trial: Trial) -> str:
+    if trial.status == "stale":
+        return record_command([trial.key], results.plan, from_top=True)
+    return rerun_command(trial.key, results.plan, from_top=True)
+
+
+def _run_facts(summary: Summary) -> list[str]:
+    facts = [
+        summary.command,
+        summary.commit and f"commit {summary.commit[:7]}",
+        summary.started and f"{summary.started[:16].replace('T', ' ')} UTC",
+        summary.shard and f"shard {summary.shard.index} of {summary.shard.count}",
+    ]
+    return [fact for fact in facts if fact]
+
+
+def _tiles(summary: Summary) -> list[tuple[str, str]]:
+    tiles = [("Scenarios", f"{summary.scenarios:,}"), ("Trials", f"{summary.trials:,}")]
+    if scored := sum(group.scored for group in summary.groups):
+        tiles.append(("Pass rate", percent(summary.counts["passed"] / scored)))
+    if seconds := sum(group.seconds.mean * group.scored for group in summary.groups if group.seconds):
+        tiles.append(("Mean trial", duration(seconds / scored)))
+    live = overview.live_groups(summary)
+    if any(group.tokens or group.cost is not None for group in live):
+        costs = [group.cost for group in live if group.cost is not None]
+        tiles.append(("Cost", cost_text(sum(costs) if len(costs) == len(live) else None)))
+    return tiles
+
+
+def _column(group: Group, summary: Summary) -> dict[str, Any]:
+    compared = summary.comparison.groups if summary.comparison else []
+    before = [each.base.pass_rate for each in compared if each.label == group.label]
+    one_tier = len({each.tier for each in summary.groups}) == 1
+    return {
+        "tier": group.tier,
+        "variant": group.variant,
+        "name": group.label,
+        "short": group.variant if one_tier and group.variant else group.label,
+        "live": group.tier not in PULL_REQUEST_TIERS,
+        "rate": group.pass_rate,
+        "interval": group.interval,
+        "before": before[0] if before else None,
+        "cost": group.cost_per_trial,
+        "all": sorted(group.pass_hat_k.items()),
+        "any": sorted(group.pass_at_k.items()),
+    }
+
+
+def _trend(summary: Summary, columns: dict[GroupKey, int]) -> list[dict[str, Any]]:
+    runs: dict[int, dict[str, Any]] = {}
+    for point in summary.trend:
+        title = " ".join(
+            filter(None, [point.label, (point.started or "")[:10], point.partial and "(partial)"])
+        )
+        run = runs.setdefault(point.run, {"label": clip(point.label, 10), "title": title, "rates": {}})
+        run["rates"][columns[point.tier, point.variant]] = point.pass_rate
+    return list(runs.values())

@@ -1,0 +1,52 @@
+// The page holds a small index of every trial. The records lie in compressed chunks, opened when needed.
+
+const STATUSES = ["passed", "failed", "stale", "error", "skipped"];
+const report = JSON.parse(byId("report").textContent);
+const chunks = document.querySelectorAll("script.chunk");
+
+/** One row of the grid for each scenario, with a cell for each tier and variant that it ran in. */
+const scenarios = report.scenarios.map((scenario) => ({ ...scenario, cells: [] }));
+
+function index(rows, side) {
+  for (const [at, column, trial, status, reason, chunk, line] of rows) {
+    const scenario = scenarios[at];
+    const cell = (scenario.cells[column] ??= { scenario, column, trials: [], baseline: [] });
+    const fields = { cell, side, trial, chunk, line };
+    cell[side].push({ ...fields, status: STATUSES[status], reason: report.reasons[reason] });
+  }
+}
+
+index(report.trials, "trials");
+index(report.baseline, "baseline");
+
+const passes = (trials) => trials.filter((trial) => trial.status === "passed").length;
+const firstOfNote = (trials) => trials.find((trial) => trial.status !== "passed") ?? trials[0];
+
+const opened = new Map();
+
+async function unpack(chunk) {
+  const bytes = Uint8Array.from(atob(chunks[chunk].textContent), (char) => char.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return (await new Response(stream).text()).split("\n");
+}
+
+/** Ids beyond 2^53 would otherwise be shown rounded. */
+function keepDigits(_key, value, context) {
+  const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return rounded && context?.source ? JSON.rawJSON(context.source) : value;
+}
+
+/** A trial's whole record, or null when the page had no room for it or cannot parse it. */
+async function recordOf({ chunk, line }) {
+  if (chunk === undefined) return null;
+  if (!opened.has(chunk)) {
+    if (opened.size > 16) opened.clear();
+    opened.set(chunk, unpack(chunk));
+  }
+  const lines = await opened.get(chunk);
+  try {
+    return JSON.parse(lines[line], keepDigits);
+  } catch {
+    return null;
+  }
+}

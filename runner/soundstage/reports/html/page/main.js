@@ -1,0 +1,71 @@
+// The verdict and the cards around the grid, the theme, and the start of it all.
+
+function verdictView() {
+  const tone = report.passed ? "passed" : "failed";
+  const seen = STATUSES.filter((status) => report.counts[status] > 0);
+  const fine = seen.length === 1 && seen[0] === "passed" ? "Every trial passed." : "What did not pass does not block.";
+  const reasons = html("div.reasons", firstFew(report.passed ? [fine] : report.why, 4, (reason) => html("p", reason)));
+  const tile = ([label, value]) => html("div", html("dt", label), html("dd", value));
+  const count = (status) => html(`span.${status}`, html("i"), `${number(report.counts[status])} ${status}`);
+  return html(
+    `div.card.verdict.${tone}`,
+    html(
+      "div.verdict-head",
+      html("div.verdict-words", icon(tone), html("h1", report.title), reasons),
+      html("dl.tiles", report.tiles.map(tile)),
+    ),
+    html("div", statusBar(scenarios.flatMap(({ cells }) => cells.flatMap(({ trials }) => trials))), html("p.legend", seen.map(count))),
+  );
+}
+
+function tableView({ header, rows, words }, tones, searches) {
+  const kind = (column) => (column < words ? ".words" : "");
+  const content = (text, row, column) => {
+    if (column === 0 && tones[row]) return badge(tones[row], text);
+    return column === 1 && searches[row] ? html("button.link", { click: () => searchFor(searches[row]) }, text) : text;
+  };
+  const line = (cells, row) => html("tr", cells.map((text, column) => html(`td${kind(column)}`, content(text, row, column))));
+  const head = html("thead", html("tr", header.map((text, column) => html(`th${kind(column)}`, { scope: "col" }, text))));
+  return html("div.scroll", html("table.figures", head, html("tbody", firstFew(rows, 10, line))));
+}
+
+function cardView({ title, badge: mark, lines, difference, command: again, table, tones, searches, wide }) {
+  const sentence = (text) => html(text.startsWith(" ") ? "p.item" : "p", text.trim());
+  return html(
+    `div.card.finding.${wide ? "wide" : ""}`,
+    html("h2", title, mark && badge(...mark)),
+    lines.length > 0 && html("div.sentences", firstFew(lines, 8, sentence)),
+    difference.length > 0 && diff(difference),
+    table && tableView(table, tones, searches),
+    again && command(again),
+  );
+}
+
+function setUpTheme() {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  const other = () => ((root.dataset.theme ?? (system.matches ? "dark" : "light")) === "dark" ? "light" : "dark");
+  const label = () => fill(byId("theme"), other() === "dark" ? "Dark theme" : "Light theme");
+  byId("theme").addEventListener("click", () => {
+    root.dataset.theme = other();
+    label();
+  });
+  system.addEventListener("change", label);
+  label();
+}
+
+addEventListener("keydown", (event) => {
+  if (event.key !== "/" || sheet.open || event.target.matches("input[type=search]")) return;
+  event.preventDefault();
+  byId("search").focus();
+});
+
+setUpTheme();
+fill(byId("run"), report.run.map((fact) => html("span", fact)));
+fill(byId("verdict"), verdictView());
+fill(byId("charts"), ratesChart(), reliabilityChart(), costChart(), trendChart());
+fill(byId("findings"), report.findings.map(cardView));
+fill(byId("details"), report.details.map(cardView));
+drawFilters();
+applyFilters();
+followAddress();

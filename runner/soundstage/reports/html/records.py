@@ -1,0 +1,67 @@
+"""Trial records as the page holds them: the stored lines, compressed in chunks that open one at a time."""
+
+import base64
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from soundstage.analysis.results import GroupKey, Results
+from soundstage.analysis.trial import Trial
+from soundstage.core.record import TrialKey
+
+Side = Literal["trials", "baseline"]
+
+CHUNK_BYTES = 2**18
+MAX_RECORD_BYTES = 16 * 2**20
+MAX_PAGE_BYTES = 48 * 2**20
+
+
+class RecordStore:
+    def __init__(
+        self, results: Results, baseline: Results | None, earlier: Sequence[tuple[GroupKey, Trial]]
+    ) -> None:
+        self._results = results
+        self._baseline = baseline
+        self._earlier = [trial for _, trial in earlier]
+        self.places: dict[Side, dict[TrialKey, tuple[int, int]]] = {"trials": {}, "baseline": {}}
+        """The chunk and line of each record that `chunks` has given."""
+
+    def chunks(self) -> Iterator[str]:
+        """Base64 of zlib of lines, until the page is full."""
+        lines: list[bytes] = []
+        number = size = written = 0
+        for side, trial, line in self._lines():
+            if len(line) > MAX_RECORD_BYTES:
+                continue
+            self.places[side][trial.key] = (number, len(lines))
+            lines.append(line)
+            size += len(line)
+            if size >= CHUNK_BYTES:
+                yield (chunk := _packed(lines))
+                lines, number, size, written = [], number + 1, 0, written + len(chunk)
+                if written >= MAX_PAGE_BYTES:
+                    return
+        if lines:
+            yield _packed(lines)
+
+    def _lines(self) -> Iterator[tuple[Side, Trial, bytes]]:
+        """Those most likely to be read come first: what did not pass, and the baseline beside it."""
+        troubled = {trial.scenario for trial in self._results.trials if trial.status != "passed"}
+        now = self._results.trials
+        rounds: list[tuple[Side, Results | None, list[Trial]]] = [
+            ("trials", self._results, [trial for trial in now if trial.status != "passed"]),
+            ("baseline", self._baseline, [trial for trial in self._earlier if trial.scenario in troubled]),
+            ("trials", self._results, [trial for trial in now if trial.status == "passed"]),
+            (
+                "baseline",
+                self._baseline,
+                [trial for trial in self._earlier if trial.scenario not in troubled],
+            ),
+        ]
+        for side, source, trials in rounds:
+            if source:
+                yield from ((side, *pair) for pair in zip(trials, source.lines(trials), strict=True))
+
+
+def _packed(lines: list[bytes]) -> str:
+    return base64.b64encode(zlib.compress(b"\n".join(lines), 1)).decode()

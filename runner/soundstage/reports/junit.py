@@ -1,0 +1,122 @@
+"""`junit.xml`, valid against `junit-10.xsd`. It has a failure or error just when the gate does not hold."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+from xml.etree import ElementTree
+
+from junit_xml import TestCase, TestSuite
+
+from soundstage.analysis.results import GroupKey, Results
+from soundstage.analysis.summary import Summary
+from soundstage.analysis.trial import Trial
+from soundstage.analysis.verdict import Reason
+from soundstage.reports import overview, wording
+from soundstage.reports.commands import record_command, rerun_command
+from soundstage.reports.text import one_line, visible
+
+Outcome = Literal["passed", "failures", "errors", "skipped"]
+
+_BATCH = 200
+# GitLab reads no file over 30 MB. Past this much text, a case keeps only its first line.
+_MOST_DETAIL = 8 * 2**20
+
+
+def junit_chunks(results: Results, summary: Summary) -> Iterator[str]:
+    """A suite for each tier and variant, with a case for each trial. Only a batch is in memory at a time."""
+    cases = _Cases(results, overview.blocking(summary))
+    gate = _gate_reasons(results, summary)
+    totals = Counter(map(cases.outcome, results.trials))
+    totals["failures"] += len(gate)
+    yield '<?xml version="1.0" encoding="utf-8"?>\n'
+    yield _opening("testsuites", "soundstage", totals, results.trials)
+    for (tier, variant), trials in results.groups.items():
+        name = visible(f"{tier}.{variant}" if variant else tier)
+        yield _opening("testsuite", name, Counter(map(cases.outcome, trials)), trials)
+        for start in range(0, len(trials), _BATCH):
+            yield _serialized([cases.case(trial, name) for trial in trials[start : start + _BATCH]])
+        yield "</testsuite>\n"
+    if gate:
+        yield _opening("testsuite", "gate", Counter({"failures": len(gate)}), [])
+        yield _serialized([_gate_case(reason, gate[:at]) for at, reason in enumerate(gate)])
+        yield "</testsuite>\n"
+    yield "</testsuites>\n"
+
+
+@dataclass(slots=True)
+class _Cases:
+    results: Results
+    blocking: set[tuple[GroupKey, str]]
+    detail: int = 0
+
+    def outcome(self, trial: Trial) -> Outcome:
+        """Consumers fail a build on any failure or error, so what does not block is marked as skipped."""
+        if trial.status in ("passed", "skipped"):
+            return trial.status
+        if not trial.critical or ((trial.tier, trial.variant), trial.scenario) not in self.blocking:
+            return "skipped"
+        return "errors" if trial.status == "error" else "failures"
+
+    def case(self, trial: Trial, suite: str) -> TestCase:
+        numbered = trial.trial or trial.tier == "benchmark"
+        name = f"{trial.scenario} (trial {trial.trial})" if numbered else trial.scenario
+        case = TestCase(visible(name), classname=suite, elapsed_sec=trial.seconds)
+        outcome = self.outcome(trial)
+        if outcome == "passed":
+            return case
+        message, body = self._explain(trial)
+        if outcome == "failures":
+            case.add_failure_info(message, body, trial.status)
+        elif outcome == "errors":
+            case.add_error_info(message, body, trial.status)
+        else:
+            excuse = "" if trial.status == "skipped" else f"{trial.status}, but does not block: "
+            case.add_skipped_info(excuse + message, body)
+        return case
+
+    def _explain(self, trial: Trial) -> tuple[str, str]:
+        record, plan = self.results.record(trial.key), self.results.plan
+        message = wording.headline(record)
+        lines = [message]
+        if self.detail < _MOST_DETAIL:
+            lines = wording.failure_lines(record)
+            if trial.status == "stale":
+                lines.append(f"record again: {record_command([trial.key], plan, from_top=True)}")
+            elif self.results.gate:
+                lines.append(f"run again: {rerun_command(trial.key, plan, from_top=True)}")
+        body = "\n".join(filter(None, [wording.place(record), *lines]))
+        self.detail += len(body.encode())
+        return message, body
+
+
+def _gate_reasons(results: Results, summary: Summary) -> list[Reason]:
+    """The reasons that no failed case shows. A critical trial that was skipped is one."""
+    skipped = any(trial.critical and trial.status == "skipped" for trial in results.trials)
+    return [reason for reason in summary.reasons if reason.kind != "trials" or skipped]
+
+
+def _gate_case(reason: Reason, earlier: Sequence[Reason]) -> TestCase:
+    # GitLab folds cases of one name into one.
+    repeats = sum(each.kind == reason.kind for each in earlier)
+    case = TestCase(f"gate: {reason.kind}" + (f" ({repeats + 1})" if repeats else ""), classname="gate")
+    message = one_line(reason.message, 2000)
+    case.add_failure_info(message, message, "gate")
+    return case
+
+
+def _opening(tag: str, name: str, outcomes: Counter[Outcome], trials: Sequence[Trial]) -> str:
+    """Written here because the library's own has `disabled`, which the schema refuses."""
+    kinds: list[Outcome] = ["failures", "errors", "skipped"] if tag == "testsuite" else ["failures", "errors"]
+    attributes = {"name": name, "tests": str(outcomes.total()), **{k: str(outcomes[k]) for k in kinds}}
+    element = ElementTree.Element(tag, attributes, time=f"{sum(trial.seconds for trial in trials):.3f}")
+    return ElementTree.tostring(element, "unicode").removesuffix(" />") + ">\n"
+
+
+def _serialized(cases: list[TestCase]) -> str:
+    suite = TestSuite("", cases).build_xml_doc()
+    suite.attrib.clear()
+    for case, element in zip(cases, suite, strict=True):
+        element.set("time", f"{case.elapsed_sec or 0:.3f}")
+        element.tail = "\n"
+    return ElementTree.tostring(suite, "unicode").removeprefix("<testsuite>").removesuffix("</testsuite>")

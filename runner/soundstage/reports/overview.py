@@ -1,0 +1,177 @@
+"""What every report says about a whole run, as plain text and tables."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from soundstage.analysis.causes import Cause
+from soundstage.analysis.coverage import Unreached
+from soundstage.analysis.phrases import counted, listed, percent
+from soundstage.analysis.rates import Group, ScenarioRate
+from soundstage.analysis.results import GroupKey, Results
+from soundstage.analysis.summary import Summary
+from soundstage.core.record import PULL_REQUEST_TIERS, Status
+from soundstage.reports.comparison import cost_text
+from soundstage.reports.text import duration, one_line
+
+WORST_FIRST: tuple[Status, ...] = ("failed", "error", "stale", "skipped", "passed")
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    header: list[str]
+    rows: list[list[str]]
+    words: int = 1
+    """How many columns, from the left, hold words. The rest hold figures."""
+
+
+@dataclass(slots=True)
+class StaleGroup:
+    """Stale trials with one reason. Their differences may not be alike: `causes` has the commonest first."""
+
+    causes: list[Cause] = field(default_factory=list)
+
+    @property
+    def trials(self) -> int:
+        return sum(cause.trials for cause in self.causes)
+
+    @property
+    def scenarios(self) -> list[str]:
+        return list(dict.fromkeys(name for cause in self.causes for name in cause.scenarios))
+
+
+def verdict_title(summary: Summary) -> str:
+    return "The gate holds" if summary.passed else "The gate does not hold"
+
+
+def tally(summary: Summary) -> str:
+    """`2 failed, 10 passed`."""
+    said = (f"{summary.counts[status]:,} {status}" for status in WORST_FIRST if summary.counts.get(status))
+    return ", ".join(said) or "no trials"
+
+
+def verdict_sentence(summary: Summary) -> str:
+    return f"{verdict_title(summary)}: {tally(summary)}."
+
+
+def live_groups(summary: Summary) -> list[Group]:
+    return [group for group in summary.groups if group.tier not in PULL_REQUEST_TIERS]
+
+
+def blocking(summary: Summary) -> set[tuple[GroupKey, str]]:
+    """Each group and scenario whose own trials keep the gate from holding."""
+    found: set[tuple[GroupKey, str]] = set()
+    for group in summary.groups:
+        short = (cell for cell in group.by_scenario if cell.critical and not cell.holds)
+        found.update(((group.tier, group.variant), cell.scenario) for cell in short)
+    gated = {(group.tier, group.variant) for group in summary.groups if group.statistical}
+    for each in summary.comparison.groups if summary.comparison else ():
+        if (key := (each.tier, each.variant)) in gated:
+            found.update((key, move.scenario) for move in each.broke if move.critical)
+    return found
+
+
+def stale_groups(summary: Summary) -> list[StaleGroup]:
+    groups: dict[str, StaleGroup] = {}
+    for cause in summary.causes:
+        if cause.status == "stale":
+            groups.setdefault(cause.title, StaleGroup()).causes.append(cause)
+    return sorted(groups.values(), key=lambda group: -group.trials)
+
+
+def rate_table(groups: Sequence[Group]) -> Table:
+    """Whole trials, and then each kind of check."""
+    kinds = list(dict.fromkeys(kind for group in groups for kind in group.checks))
+    ks = [max(group.pass_hat_k, default=1) for group in groups if group.scored]
+    k = min((k for k in ks if k > 1), default=0)
+    header = ["", "scored", "pass rate", "95% interval", *([f"pass@{k}", f"pass^{k}"] if k else []), *kinds]
+    rows = []
+    for group in groups:
+        interval = " to ".join(map(percent, group.interval)) if group.interval else "-"
+        curves = [group.pass_at_k.get(k), group.pass_hat_k.get(k)] if k else []
+        checks = [group.checks[kind].rate if kind in group.checks else None for kind in kinds]
+        start = [one_line(group.label, 60), f"{group.scored:,} of {group.trials:,}", _rate(group.pass_rate)]
+        rows.append([*start, interval, *map(_rate, curves + checks)])
+    return Table(header, rows)
+
+
+def _rate(rate: float | None) -> str:
+    return "-" if rate is None else percent(rate)
+
+
+def spending_table(groups: Sequence[Group]) -> Table | None:
+    """None when the records hold no such figures."""
+    if not any(group.tokens or group.seconds or group.cost is not None for group in groups):
+        return None
+    rows = [
+        [
+            one_line(group.label, 60),
+            cost_text(group.cost),
+            cost_text(group.cost_per_trial),
+            f"{group.tokens.mean:,.0f}" if group.tokens else "-",
+            f"{group.turns.mean:.1f}" if group.turns else "-",
+            f"{group.model_calls.mean:.1f}" if group.model_calls else "-",
+            duration(group.seconds.median) if group.seconds else "-",
+            duration(group.seconds.p95) if group.seconds else "-",
+        ]
+        for group in groups
+    ]
+    return Table(["", "cost", "per trial", "tokens", "turns", "model calls", "median time", "p95"], rows)
+
+
+def scenario_table(groups: Sequence[Group]) -> Table:
+    """Passes over scored trials, for each scenario and group. The weakest come first."""
+    cells: dict[str, dict[int, ScenarioRate]] = {}
+    for column, group in enumerate(groups):
+        for cell in group.by_scenario:
+            cells.setdefault(cell.scenario, {})[column] = cell
+    names = sorted(cells, key=lambda name: min(cell.pass_rate or 0 for cell in cells[name].values()))
+    rows = [
+        [one_line(name, 70), *(_score(cells[name].get(at)) for at in range(len(groups)))] for name in names
+    ]
+    return Table(["", *(one_line(group.label, 60) for group in groups)], rows)
+
+
+def _score(cell: ScenarioRate | None) -> str:
+    if cell is None:
+        return "-"
+    unscored = f" (+{cell.trials - cell.scored} unscored)" if cell.scored < cell.trials else ""
+    return f"{cell.passed}/{cell.scored}{unscored}"
+
+
+def warnings(results: Results) -> list[str]:
+    """Each warning once, with where it came from. The commonest come first."""
+    sources: dict[str, dict[str, None]] = {}
+    for trial in results.trials:
+        for warning in trial.warnings:
+            sources.setdefault(warning, {})[trial.scenario] = None
+    ordered = sorted(sources.items(), key=lambda item: -len(item[1]))
+    return [f"{one_line(warning, 400)} ({listed(list(names), 2)})" for warning, names in ordered]
+
+
+def notes(summary: Summary) -> Iterator[str]:
+    """What was left out, what was hard to record, and how the results were read."""
+    if left_out := {reason: count for reason, count in summary.left_out.items() if count}:
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        yield f"Left out {counted(sum(left_out.values()), 'scenario')}: {reasons}."
+    if retried := sorted(summary.retried_fixtures, key=lambda fixture: -fixture.attempts):
+        names = [f"{x.scenario}{f'@{x.variant}' if x.variant else ''} ({x.attempts})" for x in retried]
+        yield f"Fixtures that took several attempts to record: {listed(names, 3)}."
+    yield from summary.notes
+
+
+def requirements_sentence(summary: Summary) -> str:
+    counts = Counter(requirement.status for requirement in summary.requirements)
+    parts = [f"{counts['held']:,} held"]
+    for status in ("broken", "untested"):
+        if ids := [each.id for each in summary.requirements if each.status == status]:
+            parts.append(f"{len(ids):,} {status} ({listed(ids, 3)})")
+    return f"Requirements: {', '.join(parts)}."
+
+
+def unreached_name(unreached: Unreached) -> str:
+    """Cases count from 1 here, as a reader counts them in the file."""
+    if not unreached.cases:
+        return unreached.tool
+    cases = listed([str(case + 1) for case in unreached.cases])
+    return f"{unreached.tool} (case{'s' if len(unreached.cases) > 1 else ''} {cases})"

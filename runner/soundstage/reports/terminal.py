@@ -1,0 +1,177 @@
+"""A run as it ends in a terminal or a log: what went wrong, the rates, and last of all the verdict."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from soundstage.analysis.phrases import counted, listed
+from soundstage.analysis.results import Results
+from soundstage.analysis.summary import Summary
+from soundstage.analysis.trial import Trial
+from soundstage.reports import overview, wording
+from soundstage.reports.commands import DEFAULT_OUT, record_command, rerun_command, show_command
+from soundstage.reports.comparison import comparison_lines, experiment_lines
+from soundstage.reports.console import STATUS_STYLES, Line, table
+from soundstage.reports.text import one_line
+
+_MOST_FAILURES = 10
+_MOST_ALIKE = 3
+_MOST_CAUSES = 6
+_MOST_STALE = 3
+_MOST_ROWS = 15
+_MOST_WARNINGS = 3
+_WIDTH = 600
+
+
+def terminal_lines(
+    results: Results, summary: Summary, *, out: str = DEFAULT_OUT, report_only: bool = False
+) -> Iterator[Line]:
+    """Of bounded length, however much went wrong."""
+    blocks = [
+        *_failures(results, summary),
+        list(_stale(results, summary)),
+        *_rates(summary),
+        list(_causes(results, summary, out)),
+        *_comparisons(summary),
+    ]
+    for block in filter(None, blocks):
+        yield from [*block, ""]
+    yield from _notes(results, summary)
+    yield from _verdict(summary, out, report_only)
+
+
+def _failures(results: Results, summary: Summary) -> Iterator[list[Line]]:
+    strict = {(group.tier, group.variant) for group in summary.groups if not group.statistical}
+    bad = (t for t in results.trials if t.recorded and t.status not in ("passed", "stale"))
+    failures = sorted(
+        (trial for trial in bad if (trial.tier, trial.variant) in strict),
+        key=lambda trial: (not trial.critical, trial.status == "skipped"),
+    )
+    shown = _sample(failures)
+    for trial in shown:
+        yield list(_failure(results, trial))
+    keys = {trial.key for trial in shown}
+    if rest := Counter(trial.cause[0] for trial in failures if trial.key not in keys):
+        commonest = rest.most_common(_MOST_CAUSES)
+        title = f"… and {rest.total():,} more that did not pass, all in report.html:"
+        yield [title, *(f"  {count:>5,}  {one_line(cause)}" for cause, count in commonest)]
+
+
+def _sample(failures: Sequence[Trial]) -> list[Trial]:
+    """All of a few failures. Of many, only a few with each cause, so that one fault hides no other."""
+    if len(failures) <= _MOST_FAILURES:
+        return list(failures)
+    seen: Counter[tuple[bool, tuple[str, ...]]] = Counter()
+    ranked = []
+    for at, trial in enumerate(failures):
+        seen[trial.critical, trial.cause] += 1
+        if (rank := seen[trial.critical, trial.cause]) <= _MOST_ALIKE:
+            ranked.append((not trial.critical, rank, at))
+    return [failures[at] for at in sorted(at for *_, at in sorted(ranked)[:_MOST_FAILURES])]
+
+
+def _failure(results: Results, trial: Trial) -> Iterator[Line]:
+    record = results.record(trial.key)
+    yield [
+        (STATUS_STYLES[trial.status], trial.status.upper()),
+        ("bold", f" {wording.trial_name(trial.key)}"),
+        ("dim", "" if trial.critical else "  not critical"),
+        ("cyan", f"  {wording.place(record)}"),
+    ]
+    yield from (f"  {line}" for line in wording.failure_lines(record))
+    if results.gate:
+        yield [("dim", "  run again: "), rerun_command(trial.key, results.plan)]
+
+
+def _stale(results: Results, summary: Summary) -> Iterator[Line]:
+    groups = overview.stale_groups(summary)
+    for group in groups[:_MOST_STALE]:
+        record = results.record(group.causes[0].example)
+        count = f"{counted(group.trials, 'trial')}: " if group.trials > 1 else ""
+        names = ("bold", f" {count}{one_line(listed(group.scenarios, 3), _WIDTH)}")
+        yield [("yellow", "STALE"), names, ("cyan", "" if count else f"  {wording.place(record)}")]
+        miss = record.misses[0] if record.misses else None
+        yield f"  {wording.miss_title(miss) if miss else wording.headline(record)}"
+        yield from map(_difference, wording.miss_lines(miss) if miss else [])
+        if others := group.trials - group.causes[0].trials:
+            yield [
+                (
+                    "dim",
+                    f"  That is {one_line(record.scenario)}. For {others:,} that differ, see report.html.",
+                )
+            ]
+    if rest := sum(group.trials for group in groups[_MOST_STALE:]):
+        yield f"… and {counted(rest, 'more stale trial')}, all in report.html"
+    if groups:
+        keys = [trial.key for trial in results.trials if trial.status == "stale"]
+        yield [("dim", "  record again: "), record_command(keys, results.plan)]
+
+
+def _difference(line: str) -> Line:
+    sign = line.lstrip()[:1]
+    return [("red" if sign == "-" else "green" if sign == "+" else "plain", f"  {line}")]
+
+
+def _rates(summary: Summary) -> Iterator[list[Line]]:
+    groups = overview.live_groups(summary)
+    if not groups or summary.command in ("record", "selftest"):
+        return
+    for each in (
+        overview.scenario_table(groups),
+        overview.rate_table(groups),
+        overview.spending_table(groups),
+    ):
+        if each:
+            rest = len(each.rows) - _MOST_ROWS
+            more = [f"  … and {rest:,} more, all in report.html"] if rest > 0 else []
+            yield [*table(each.header, each.rows[:_MOST_ROWS], left=each.words), *more]
+
+
+def _causes(results: Results, summary: Summary, out: str) -> Iterator[Line]:
+    if not any(group.statistical for group in summary.groups):
+        return
+    causes = [cause for cause in summary.causes if cause.status != "stale"]
+    for cause in causes[:_MOST_CAUSES]:
+        label = (STATUS_STYLES[cause.status], f"{cause.trials:,} {cause.status}")
+        names = one_line(listed(cause.scenarios, 3), _WIDTH)
+        yield [label, ("bold", f" {one_line(cause.title)}"), f"  {names}"]
+        record = results.record(cause.example)
+        if record.transcript or record.checks:
+            yield from (f"  {line}" for line in wording.failure_lines(record)[:3] if line != cause.title)
+            yield [("dim", "  read it: "), show_command(cause.example, out)]
+    if len(causes) > _MOST_CAUSES:
+        yield f"… and {counted(len(causes) - _MOST_CAUSES, 'more cause')}, all in report.html"
+
+
+def _comparisons(summary: Summary) -> Iterator[list[Line]]:
+    if not (summary.comparison or summary.experiments or any(g.statistical for g in summary.groups)):
+        return
+    for lines in (comparison_lines(summary.comparison), *map(experiment_lines, summary.experiments)):
+        yield [one_line(line, _WIDTH) for line in lines]
+
+
+def _notes(results: Results, summary: Summary) -> Iterator[Line]:
+    warnings = overview.warnings(results)
+    for warning in warnings[:_MOST_WARNINGS]:
+        yield [("yellow", "warning: "), one_line(warning, _WIDTH)]
+    if len(warnings) > _MOST_WARNINGS:
+        yield f"… and {counted(len(warnings) - _MOST_WARNINGS, 'more warning')}, all in report.html"
+    notes = list(overview.notes(summary))
+    if summary.requirements:
+        notes.append(overview.requirements_sentence(summary))
+    # Trials that were cut short leave tools unreached, which says nothing about the suite.
+    if summary.unreached and not (summary.counts["stale"] or summary.counts["error"] or summary.shard):
+        notes.append(f"No trial reached {listed([overview.unreached_name(x) for x in summary.unreached])}.")
+    yield from ([("dim", one_line(note, _WIDTH))] for note in notes)
+
+
+def _verdict(summary: Summary, out: str, report_only: bool) -> Iterator[Line]:
+    sentence = overview.verdict_sentence(summary)
+    if summary.passed and summary.counts["passed"] < summary.trials:
+        sentence += " What did not pass does not block."
+    yield [("green", "PASS") if summary.passed else ("red", "FAIL"), ("bold", f" {sentence}")]
+    # The critical trials that did not pass are spelt out above.
+    reasons = [reason.message for reason in summary.reasons if reason.kind != "trials"]
+    yield from (f"  {one_line(reason, _WIDTH)}" for reason in reasons[:_MOST_ROWS])
+    if report_only and not summary.passed:
+        yield "  The exit code is 0 because of --report-only."
+    yield [("dim", f"Report: {out.removesuffix('/')}/report.html")]
