@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from soundstage.models.providers import split_version
+from soundstage.recording.stored_request import stored_body
 from soundstage.system.redaction import REDACTED
 from soundstage.wire.values import Json, mapping, read_arguments
 
@@ -59,8 +60,7 @@ def canonical(stored: Json) -> Json:
     if isinstance(body, dict) and _CONVERSATION.search(path):
         result["model"] = result["model"] or body.get("model")
         return result | _conversation(body)
-    forms = ("json", "form", "parts", "text", "sha256")
-    return result | {"body": next((stored[form] for form in forms if form in stored), None)}
+    return result | {"body": stored_body(stored)}
 
 
 def without_prompt(request: Json) -> Json:

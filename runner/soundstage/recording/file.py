@@ -28,7 +28,9 @@ _REQUEST = {
 _RESPONSE = {
     **dict.fromkeys(("text", "base64", "newline", "unfinished", "ending"), str),
     **dict.fromkeys(("events", "lines"), list),
-    **{"status": int, "headers": dict, "json": object},
+    "status": int,
+    "headers": dict,
+    "json": object,
 }
 
 

@@ -33,6 +33,12 @@ def stored_request(http: Request, redactor: Redactor) -> Json:
     return stored | _body(http, redactor) if http.body else stored
 
 
+def stored_body(stored: Json) -> Any:
+    return next(
+        (stored[form] for form in ("json", "form", "parts", "text", "sha256") if form in stored), None
+    )
+
+
 def scrubbed(stored: Json, scrubber: Scrubber) -> Json:
     kept = ("provider", "method", "sha256")
     return {name: value if name in kept else scrubber.value(value) for name, value in stored.items()}

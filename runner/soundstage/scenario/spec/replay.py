@@ -20,6 +20,10 @@ def _address(url: str) -> str:
     return url
 
 
+def _address_or_variable(url: str) -> str:
+    return url if url.startswith("${") else _address(url)
+
+
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Address = Annotated[str, AfterValidator(_address)]
 Variable = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
@@ -49,7 +53,9 @@ class ProviderSpec(Section):
 class ServiceSpec(Section):
     """A plain HTTP service that the agent reaches by a base URL."""
 
-    url: Address = Field(description="The real service's base URL.")
+    url: Annotated[str, AfterValidator(_address_or_variable)] = Field(
+        description="The real service's base URL."
+    )
     env: Variable | None = Field(None, description="The variable that gives the agent the service's address.")
     headers: dict[str, str] = Field(
         {},
