@@ -28,3 +28,13 @@ def substitute(pattern: str, mark: str, text: str) -> str:
         return compiled(pattern).sub(lambda found: mark if found[0] else "", text, timeout=MAX_SECONDS)
     except TimeoutError:
         raise ScenarioError(f"the regular expression `{pattern}` ran for over {MAX_SECONDS:g} s") from None
+
+
+def search(pattern: str, text: str) -> bool:
+    """Whether the pattern occurs anywhere in `text`."""
+    try:
+        return compiled(pattern).search(text, timeout=MAX_SECONDS) is not None
+    except ValueError as error:
+        raise ScenarioError(str(error)) from None
+    except TimeoutError:
+        raise ScenarioError(f"the regular expression `{pattern}` ran for over {MAX_SECONDS:g} s") from None

@@ -1,0 +1,141 @@
+"""Jinja expressions and templates. Only a scenario's own text is ever evaluated, never a result."""
+
+import operator
+import re
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from soundstage.core.errors import ScenarioError
+
+Names = Mapping[str, Any]
+Program = Callable[[Names], Any]
+
+_LONE = re.compile(r"\s*\{\{-?((?:(?!\{\{|\}\}\s*\S).)*?)-?\}\}\s*", re.DOTALL)
+_SLOT = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
+_NAME = r"(?!(?:[Tt]rue|[Ff]alse|[Nn]one|not|self)\b)[a-zA-Z]\w*(?:\.[a-zA-Z]\w*)*"
+_OPERAND = rf"""{_NAME}|(?:0|[1-9]\d{{0,14}})(?:\.\d+)?|'[ \w.@-]*'|"[ \w.@-]*\""""
+_SIMPLE = re.compile(rf"\s*({_OPERAND})\s*(?:(==|!=|<=|>=|<|>)\s*({_OPERAND})\s*)?", re.ASCII)
+_OPERATORS = {
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+MAX_RESULT = 10_000_000
+
+
+def render(template: Any, names: Names) -> Any:
+    """Fill in every template in a value. A lone expression keeps its type. Raises `ScenarioError`."""
+    if isinstance(template, str):
+        return _render_text(template, names) if is_template(template) else template
+    if isinstance(template, dict):
+        if is_literal(template):
+            return template["literal"]
+        return {_render_key(key, names): render(item, names) for key, item in template.items()}
+    if isinstance(template, list | tuple):
+        return [render(item, names) for item in template]
+    return template
+
+
+def evaluate(expression: str, names: Names) -> Any:
+    """The value of an expression, written with or without its braces. Raises `ScenarioError`."""
+    source = lone_expression(expression) or expression
+    if program := _shortcut(source):
+        try:
+            return program(names)
+        except (LookupError, TypeError):
+            pass  # Jinja has the last word, and the better message.
+    from soundstage.scenario import sandbox
+
+    return sandbox.evaluate(source, names)
+
+
+def is_template(text: str) -> bool:
+    return "{{" in text or "{%" in text
+
+
+def is_literal(value: dict[Any, Any]) -> bool:
+    return len(value) == 1 and "literal" in value
+
+
+@lru_cache(maxsize=4096)
+def lone_expression(text: str) -> str | None:
+    found = _LONE.fullmatch(text)
+    return found[1] if found else None
+
+
+def references(text: str, *, template: bool) -> list[tuple[str, ...]]:
+    """The names and dotted paths that the text is sure to need. Raises `ScenarioError` on bad syntax."""
+    lone = lone_expression(text)
+    sources = _simple_slots(text) if template and not lone else [lone or text]
+    simple = [_SIMPLE.fullmatch(source) for source in sources or []]
+    if sources and all(simple):
+        operands = [operand for found in simple if found for operand in (found[1], found[3]) if operand]
+        return [tuple(operand.split(".")) for operand in operands if operand[0].isalpha()]
+    from soundstage.scenario import sandbox
+
+    return sandbox.references(lone or text, template=template and not lone)
+
+
+def _render_key(key: Any, names: Names) -> Any:
+    return str(_render_text(key, names)) if isinstance(key, str) and is_template(key) else key
+
+
+def _render_text(text: str, names: Names) -> Any:
+    if lone := lone_expression(text):
+        return evaluate(lone, names)
+    if _simple_slots(text):
+        return within_limit(_SLOT.sub(lambda found: str(evaluate(found[1], names)), text))
+    from soundstage.scenario import sandbox
+
+    return sandbox.render(text, names)
+
+
+def within_limit(value: Any) -> Any:
+    if isinstance(value, str | list | tuple | dict):
+        require_size(len(value))
+    return value
+
+
+def require_size(size: int) -> None:
+    if size > MAX_RESULT:
+        raise ScenarioError(f"its result is past the limit of {MAX_RESULT:,} characters or items")
+
+
+@lru_cache(maxsize=4096)
+def _simple_slots(text: str) -> list[str] | None:
+    """A template's expressions, when it has nothing else that needs Jinja."""
+    slots = _SLOT.findall(text)
+    other_syntax = text.count("{{") != len(slots) or "{%" in text or "{#" in text or "\r" in text
+    return None if other_syntax or not all(map(_shortcut, slots)) else slots
+
+
+@lru_cache(maxsize=4096)
+def _shortcut(source: str) -> Program | None:
+    """Most expressions are a path or one comparison. These spare the run Jinja's import and compiler."""
+    found = _SIMPLE.fullmatch(source)
+    if not found:
+        return None
+    left = _operand(found[1])
+    if not found[2]:
+        return left
+    compare, right = _OPERATORS[found[2]], _operand(found[3])
+    return lambda names: compare(left(names), right(names))
+
+
+def _operand(source: str) -> Program:
+    if not source[0].isalpha():
+        constant = source[1:-1] if source[0] in "'\"" else float(source) if "." in source else int(source)
+        return lambda _names: constant
+    keys = source.split(".")
+
+    def follow(names: Names) -> Any:
+        value: Any = names
+        for key in keys:
+            value = value[key]
+        return value
+
+    return follow

@@ -1,0 +1,173 @@
+"""Faults in `expect` and `flow`."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from soundstage.core.conversation import ToolSpec
+from soundstage.core.errors import ScenarioError
+from soundstage.scenario.checks.calls import Wanted
+from soundstage.scenario.checks.commands import as_command, command_words
+from soundstage.scenario.checks.conditions import THAT_NAMES
+from soundstage.scenario.checks.files import FILE_KEYS, file_rules
+from soundstage.scenario.checks.wording import describe
+from soundstage.scenario.json_schema import require_valid
+from soundstage.scenario.lint.findings import Findings
+from soundstage.scenario.lint.values import (
+    require_count,
+    require_expression,
+    require_matcher,
+    require_text_matcher,
+)
+from soundstage.scenario.matchers import MATCHER_KEYS
+from soundstage.scenario.places import Key
+from soundstage.scenario.spec.expect import CallPattern, Checks, CommandCheck, RequestChecks, Unchanged
+from soundstage.scenario.state.paths import look_up, split_path
+from soundstage.scenario.workspace import inside_path
+from soundstage.scenario.world.parameters import tool_schema
+
+_SCALARS = ("string", "number", "integer", "boolean")
+
+
+def lint_checks(findings: Findings) -> None:
+    spec = findings.scenario.spec
+    _lint_empty(findings, ("expect",), spec.expect)
+    _lint_expect(findings)
+    _lint_flow(findings)
+    for key, pattern in _patterns(findings):
+        findings.run(key, _require_pattern, findings, Wanted.read(pattern))
+
+
+def _lint_empty(findings: Findings, key: Key, section: Checks) -> None:
+    for name in sorted(section.model_fields_set):
+        value = getattr(section, name)
+        means_no_calls = value == [] and name in ("exactly", "any_order")
+        no_paths = isinstance(value, Unchanged) and not (value.state or value.files)
+        if no_paths or (value in ([], {}) and not means_no_calls) or (name == "that" and value == ""):
+            hint = " To say that there are no calls, write `exactly: []`." if name == "calls" else ""
+            findings.add((*key, name), f"is empty, so it cannot fail.{hint}")
+
+
+def _lint_expect(findings: Findings) -> None:
+    expect = findings.scenario.spec.expect
+    for path, expected in (expect.state or {}).items():
+        findings.run(("expect", "state", path), _require_state, findings, path, expected)
+    if expect.reply is not None:
+        findings.run(("expect", "reply"), require_text_matcher, expect.reply)
+    if expect.replies:
+        findings.run(("expect", "replies"), _require_replies, expect.replies)
+    for index, text in enumerate([expect.that] if isinstance(expect.that, str) else expect.that or []):
+        findings.run(("expect", "that", index), _require_condition, findings, text)
+    for path, expected in (expect.files or {}).items():
+        findings.run(("expect", "files", path), _require_file, path, expected)
+    for index, command in enumerate(expect.commands or []):
+        findings.run(("expect", "commands", index), _require_command, as_command(command))
+    if expect.exit_code is not None:
+        findings.run(("expect", "exit_code"), _require_exit_code, expect.exit_code)
+    if isinstance(expect.unchanged, list) and not findings.scenario.spec.files:
+        for index, path in enumerate(expect.unchanged):
+            findings.run(("expect", "unchanged", index), _require_state, findings, path, None)
+
+
+def _lint_flow(findings: Findings) -> None:
+    flow = findings.scenario.spec.flow
+    for name in ("model_calls", "conversations"):
+        if getattr(flow, name) is not None:
+            findings.run(("flow", name), require_count, getattr(flow, name))
+    for name, expected in (flow.counts or {}).items():
+        findings.run(("flow", "counts", name), require_count, expected)
+    _lint_request(findings, ("flow",), flow)
+    for which, rules in (flow.requests or {}).items():
+        _lint_request(findings, ("flow", "requests", which), rules)
+        if not rules.declared or (isinstance(which, int) and which < 1):
+            findings.add(
+                ("flow", "requests", which), "needs a request's number from 1, with `sent` or `offered`"
+            )
+
+
+def _lint_request(findings: Findings, key: Key, rules: RequestChecks) -> None:
+    _lint_empty(findings, key, rules)
+    if rules.sent is not None:
+        for each in rules.sent if isinstance(rules.sent, list) else [rules.sent]:
+            findings.run(
+                (*key, "sent"), _require_many, each if isinstance(each, dict) else {"contains": each}
+            )
+    if isinstance(rules.offered, dict) and rules.offered:
+        findings.run((*key, "offered"), _require_many, rules.offered)
+
+
+def _patterns(findings: Findings) -> Iterator[tuple[Key, CallPattern]]:
+    spec = findings.scenario.spec
+    lists: dict[tuple[str | int, ...], Any] = {
+        ("expect", name): getattr(spec.expect, name) for name in ("called", "never")
+    }
+    lists |= {("flow", name): getattr(spec.flow, name) for name in ("calls", "exactly", "any_order")}
+    lists |= {("flow", "before", index): pair for index, pair in enumerate(spec.flow.before or [])}
+    for key, patterns in lists.items():
+        if isinstance(patterns, list):
+            yield from (((*key, index), pattern) for index, pattern in enumerate(patterns))
+
+
+def _require_pattern(findings: Findings, wanted: Wanted) -> None:
+    tool = findings.scenario.spec.tools.get(wanted.name)
+    schema = tool_schema(tool) if tool and wanted.arguments else {}
+    if fault := wanted.argument_fault([ToolSpec(wanted.name, "", schema)]):
+        raise ScenarioError(fault)
+    for path, expected in wanted.arguments.items():
+        require_matcher(expected, scalar=look_up(schema, ("properties", path, "type")) in _SCALARS)
+
+
+def _require_state(findings: Findings, path: str, expected: Any) -> None:
+    keys = split_path(path)
+    findings.require_state(keys)
+    require_matcher(expected, scalar=isinstance(look_up(findings.start, keys), bool | int | float))
+
+
+def _require_replies(expected: Any) -> None:
+    if not isinstance(expected, list):
+        _require_many(expected)
+    for each in expected if isinstance(expected, list) else ():
+        require_text_matcher(each)
+
+
+def _require_many(expected: Any) -> None:
+    """A matcher for a list of texts or names, which a single text can never equal."""
+    inner = expected.get("not", expected) if isinstance(expected, dict) else expected
+    if not isinstance(inner, dict | list) or (isinstance(inner, dict) and isinstance(inner.get("equals"), str)):
+        raise ScenarioError(
+            f"is about several texts, so it needs a matcher such as `contains`, not {describe(inner)}"
+        )
+    if (
+        isinstance(inner, dict)
+        and isinstance(options := inner.get("one_of"), list)
+        and str in map(type, options)
+    ):
+        raise ScenarioError("is about several texts; write `contains: {one_of: […]}`")
+    require_matcher(expected, scalar=True)
+
+
+def _require_condition(findings: Findings, text: str) -> None:
+    if text and not require_expression(findings, text, THAT_NAMES, template=False):
+        raise ScenarioError(f"`{text}` reads nothing from the trial, so its result is always the same")
+
+
+def _require_file(path: str, expected: Any) -> None:
+    inside_path(path)
+    if isinstance(expected, dict):
+        require_matcher(
+            {key: item for key, item in expected.items() if key not in FILE_KEYS} or None, scalar=True
+        )
+    rules = file_rules(expected)
+    require_matcher({key: item for key, item in rules.items() if key in MATCHER_KEYS} or None, scalar=True)
+    require_matcher(rules.get("json"))
+    require_valid(rules.get("schema", {}))
+
+
+def _require_command(command: CommandCheck) -> None:
+    command_words(command)
+    _require_exit_code(command.exit_code)
+    if command.output is not None:
+        require_text_matcher(command.output)
+
+
+def _require_exit_code(expected: Any) -> None:
+    require_matcher(expected, scalar=True)

@@ -1,0 +1,19 @@
+"""Frameworks put a server's name before its tools: `mcp__world__refund`, `world.refund`, `world_refund`."""
+
+import re
+from collections.abc import Container
+
+_NAMESPACE = re.compile(r".*(?:__|[.:/])(?=.)")
+_SEPARATOR = re.compile(r"[-_.:/]")
+
+
+def without_namespace(name: str) -> str:
+    """The name without a prefix that can be nothing else, unlike one that ends in `_` or `-`."""
+    found = _NAMESPACE.match(name)
+    return name[found.end() :] if found else name
+
+
+def bare_name(name: str, known: Container[str]) -> str | None:
+    """The longest known name that `name` is, or ends with after a separator."""
+    endings = (name, *(name[found.end() :] for found in _SEPARATOR.finditer(name)))
+    return next((ending for ending in endings if ending in known), None)
