@@ -112,14 +112,15 @@ def compare(base: Results, new: Results, pairs: Sequence[Pair] | None = None) ->
     gone = sorted(before.keys() - after.keys())
     suite = set(new.plan.suite) if new.plan else set()
     both = sorted(before.keys() & after.keys())
+    moved = _moved_out_of_tier(base, new)
     return Comparison(
         outcome=next((each for each in _WORST_FIRST if each in outcomes), "nothing_in_common"),
         groups=groups,
         added=sorted(after.keys() - before.keys() - set(base.plan.suite if base.plan else ())),
         removed=[name for name in gone if name not in suite],
-        edited=[name for name in both if _is_edited(name, base, new)],
+        edited=sorted(moved | {name for name in both if _is_edited(name, base, new)}),
         demoted=[name for name in both if before[name] and not after[name]],
-        not_run=[name for name in gone if name in suite],
+        not_run=[name for name in gone if name in suite and name not in moved],
         unpaired=[group_label(*key) for key in new.groups if all(key != pair[1] for pair in pairs)],
         block_weakened=any(side.gate and side.gate.block_weakened for side in (base, new)),
         base_commit=base.plan.commit if base.plan else None,
@@ -144,6 +145,11 @@ def _critical_by_name(results: Results) -> dict[str, bool]:
     for trial in results.trials:
         found[trial.scenario] = trial.critical or found.get(trial.scenario, False)
     return found
+
+
+def _moved_out_of_tier(base: Results, new: Results) -> set[str]:
+    tiers = new.plan.tiers if new.plan else {}
+    return {t.scenario for t in base.trials if t.scenario in tiers and t.tier not in tiers[t.scenario]}
 
 
 def _is_edited(name: str, base: Results, new: Results) -> bool:

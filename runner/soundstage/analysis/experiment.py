@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from soundstage.analysis.comparison import Comparison
 from soundstage.analysis.estimates import normal_quantile
 from soundstage.analysis.exact import Stratum
-from soundstage.analysis.rates import Group
+from soundstage.analysis.rates import Group, rate_group
+from soundstage.analysis.results import Results
 from soundstage.analysis.trial import LIVE_TIERS
 from soundstage.core.plan import Gate
 from soundstage.core.record import Tier
@@ -51,6 +53,16 @@ class Experiment:
 def run_experiments(groups: Sequence[Group], gate: Gate) -> list[Experiment]:
     tiers = ([group for group in groups if group.tier == tier] for tier in LIVE_TIERS)
     return [_experiment(each, gate) for each in tiers if len(each) > 1 and any(g.scored for g in each)]
+
+
+def experiments_between(base: Results, new: Results, comparison: Comparison) -> list[Experiment]:
+    """An experiment for each compared pair of different variants."""
+    pairs = (
+        [rate_group(base, (each.tier, each.base.variant)), rate_group(new, (each.tier, each.variant))]
+        for each in comparison.groups
+        if each.base.variant != each.variant
+    )
+    return [experiment for pair in pairs for experiment in run_experiments(pair, new.gate or Gate())]
 
 
 def _experiment(groups: Sequence[Group], gate: Gate) -> Experiment:

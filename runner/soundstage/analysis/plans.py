@@ -49,6 +49,7 @@ def merge_plans(plans: Sequence[Plan], *, lone_shard: bool) -> Plan:
         left_out={
             why: n for why, n in first.left_out.items() if all(p.left_out.get(why) == n for p in plans)
         },
+        tiers={name: tiers for plan in plans for name, tiers in plan.tiers.items()},
         requirements={key: text for plan in plans for key, text in plan.requirements.items()},
         gate=_strictest([plan.gate for plan in plans]),
         stopped="; ".join(dict.fromkeys(plan.stopped for plan in plans if plan.stopped)) or None,

@@ -167,12 +167,16 @@ def _min_pass_rate(results: Results, scenario: str) -> float | None:
 
 
 def _check_rates(scored: Sequence[Trial]) -> dict[str, Rate]:
-    kinds: dict[str, dict[str, tuple[int, int]]] = {kind: {} for kind in RATED_CHECKS.values()}
-    for trial in scored:
-        for kind, held in trial.checks:
-            passed, count = kinds[kind].get(trial.scenario, (0, 0))
-            kinds[kind][trial.scenario] = (passed + held, count + 1)
-    return {kind: _rate(list(tallies.values())) for kind, tallies in kinds.items() if tallies}
+    """A trial that ended before a check which its scenario's other trials have did not pass that check."""
+    kinds: dict[str, list[tuple[int, int]]] = {kind: [] for kind in RATED_CHECKS.values()}
+    for trials in _by_scenario(scored):
+        held: dict[str, int] = {}
+        for trial in trials:
+            for kind, passed in trial.checks:
+                held[kind] = held.get(kind, 0) + passed
+        for kind, passes in held.items():
+            kinds[kind].append((passes, len(trials)))
+    return {kind: _rate(tallies) for kind, tallies in kinds.items() if tallies}
 
 
 def _rate(tallies: Sequence[tuple[int, int]]) -> Rate:

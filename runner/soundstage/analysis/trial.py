@@ -1,6 +1,5 @@
 """The little of a trial's record that the verdict and the statistics need."""
 
-import math
 import sys
 from dataclasses import dataclass, field
 
@@ -9,6 +8,7 @@ from soundstage.core.record import PULL_REQUEST_TIERS, TIERS, Status, Tier, Tria
 from soundstage.core.transcript import ToolUse
 
 LIVE_TIERS = tuple(tier for tier in TIERS if tier not in PULL_REQUEST_TIERS)
+MAX_AMOUNT = 10**15
 NO_RECORD = "no record: the run ended before this trial did"
 
 # The kinds of check that get a rate of their own, under the name that `summary.json` gives them.
@@ -86,7 +86,7 @@ def trial_of(record: TrialRecord) -> Trial:
 
 
 def _amount(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) and value >= 0 else None
+    return value if value is not None and 0 <= value <= MAX_AMOUNT else None
 
 
 def _cause(record: TrialRecord) -> tuple[str, ...]:

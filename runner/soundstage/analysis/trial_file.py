@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from soundstage.analysis.parsing import NotJsonError, parse
+from soundstage.analysis.trial import MAX_AMOUNT
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.record import TrialRecord
 from soundstage.system.files import MAX_FILE_BYTES, read_text, shown
@@ -56,6 +57,15 @@ class TrialFile:
         record = parse(TrialRecord, line, self.name, number)
         if record.trial < 0:
             raise SoundstageError(Problem(f"`trial` is {record.trial}, but counts from 0", self.name, number))
+        usage = record.usage
+        amounts = {
+            "turns": record.turns,
+            "model_calls": record.model_calls,
+            "usage": abs(usage.input_tokens) + abs(usage.output_tokens),
+        }
+        for key, amount in amounts.items():
+            if not 0 <= amount <= MAX_AMOUNT:
+                raise SoundstageError(Problem(f"`{key}` is out of range", self.name, number))
         if not record.scenario.strip():
             raise SoundstageError(Problem("`scenario` is empty", self.name, number))
         record.variant = record.variant or None

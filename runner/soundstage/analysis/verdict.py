@@ -52,10 +52,11 @@ def reasons_to_block(
     return [*reasons, *_weakened(comparison), *_untested(results, requirements)]
 
 
-def reasons_to_distrust(results: Results, groups: Sequence[Group]) -> list[Reason]:
-    """Why the absence of a regression would prove nothing."""
+def reasons_against_change(results: Results, groups: Sequence[Group], comparison: Comparison) -> list[Reason]:
+    """The rule of `compare`: a regression, or results too incomplete for its absence to mean anything."""
     errors = (reason for group in groups if group.tier in LIVE_TIERS for reason in _errors(results, group))
-    return [*_nothing_ran(results), *_partial(results), *errors]
+    regressions = (_regression(group) for group in comparison.groups if group.outcome == "regression")
+    return [*regressions, *_nothing_ran(results), *_partial(results), *errors, *_weakened(comparison)]
 
 
 def _nothing_ran(results: Results) -> Iterator[Reason]:

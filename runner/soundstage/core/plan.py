@@ -79,6 +79,8 @@ class Plan:
     shard: Shard | None = None
     suite: tuple[str, ...] = ()
     """The name of every scenario that exists, selected or not, which tells removed from left out."""
+    tiers: dict[str, tuple[Tier, ...]] = field(default_factory=dict)
+    """The tiers of each scenario that has no trial here, which shows one that was moved out of a tier."""
     left_out: dict[str, int] = field(default_factory=dict)
     """How many scenarios were not selected, by reason."""
     requirements: dict[str, str] = field(default_factory=dict)

@@ -6,9 +6,19 @@ from soundstage.analysis.comparison import Comparison, GroupComparison, Move, Si
 from soundstage.analysis.estimates import Interval
 from soundstage.analysis.experiment import Candidate, Experiment
 from soundstage.analysis.phrases import counted, listed, percent
+from soundstage.analysis.verdict import Reason
+from soundstage.reports.console import Line, Style
+from soundstage.reports.text import dollars
 
 NO_BASELINE = "No baseline, so nothing was compared."
 DEFAULT_VARIANT = "default"
+
+_OUTCOME_STYLES: dict[str, Style] = {
+    "regression": "red",
+    "inconclusive": "yellow",
+    "no_regression": "green",
+    "improvement": "green",
+}
 
 
 def rate_text(rate: float | None, interval: Interval | None = None) -> str:
@@ -17,18 +27,10 @@ def rate_text(rate: float | None, interval: Interval | None = None) -> str:
     return percent(rate) + (f" ({percent(interval[0])} to {percent(interval[1])})" if interval else "")
 
 
-def cost_text(dollars: float | None) -> str:
-    if dollars is None:
-        return "unknown"
-    if dollars == 0 or dollars >= 1:
-        return f"${dollars:,.2f}"
-    return f"${dollars:.4f}" if dollars >= 0.001 else f"${dollars:.6f}"
-
-
 def move_text(move: Move) -> str:
     text = move.scenario
     if move.p_value is not None or max(move.base_scored, move.scored) > 1:
-        text += f": {move.base_passed}/{move.base_scored} to {move.passed}/{move.scored}"
+        text += f" from {move.base_passed}/{move.base_scored} to {move.passed}/{move.scored}"
     return text + ("" if move.critical else " (not critical)")
 
 
@@ -123,30 +125,42 @@ def standing_text(candidate: Candidate, margin: float) -> str:
     return text + (f"; does not hold {listed(candidate.failing)}" if candidate.failing else "")
 
 
+def comparison_view(
+    comparison: Comparison, experiments: Sequence[Experiment], reasons: Sequence[Reason], notes: Sequence[str]
+) -> list[Line]:
+    """What `compare` prints: every scenario that broke or improved, on a line of its own."""
+    lines: list[Line] = []
+    for group in comparison.groups:
+        lines.append([(_OUTCOME_STYLES[group.outcome], outcome_sentence(group))])
+        lines += [[("red", "  broke     "), move_text(move)] for move in group.broke]
+        lines += [[("green", "  improved  "), move_text(move)] for move in group.improved]
+        lines += [f"  {line}" for line in _detail_lines(group, 10)]
+    for experiment in experiments:
+        choice, *candidates = experiment_lines(experiment)
+        lines += [[("bold", choice)], *(f"  {line}" for line in candidates)]
+    lines += [*suite_change_lines(comparison, 50), *notes]
+    return lines + [[("red", reason.message)] for reason in reasons if reason.kind != "regression"]
+
+
 def _candidate_line(candidate: Candidate, experiment: Experiment) -> str:
     price = (
         "an unknown cost"
         if candidate.cost_per_trial is None
-        else f"{cost_text(candidate.cost_per_trial)} a trial"
+        else f"{dollars(candidate.cost_per_trial)} a trial"
     )
     standing = standing_text(candidate, experiment.margin)
     return f"{_name(candidate)}: {rate_text(candidate.pass_rate)} at {price}, {standing}."
 
 
 def _group_lines(group: GroupComparison, most: int) -> list[str]:
-    lines = [outcome_sentence(group)]
-    drops = [
-        move
-        for move in group.within_chance
-        if move.passed * move.base_scored < move.base_passed * move.scored
-    ]
-    for title, moves in (
-        ("Broke", group.broke),
-        ("Improved", group.improved),
-        ("Lower, each within chance", drops),
-    ):
-        if moves:
-            lines.append(f"{title}: {_moves_text(moves, most)}.")
+    moves = {"Broke": group.broke, "Improved": group.improved}
+    named = [f"{title}: {_moves_text(each, most)}." for title, each in moves.items() if each]
+    return [outcome_sentence(group), *named, *_detail_lines(group, most)]
+
+
+def _detail_lines(group: GroupComparison, most: int) -> list[str]:
+    drops = [m for m in group.within_chance if m.passed * m.base_scored < m.base_passed * m.scored]
+    lines = [f"Lower, but each within chance: {_moves_text(drops, most)}."] if drops else []
     if group.statistical and (measures := _measures(group.base, group.new)):
         lines.append(f"Per trial: {'; '.join(measures)}.")
     return lines
@@ -159,7 +173,7 @@ def _moves_text(moves: Sequence[Move], most: int) -> str:
 def _measures(base: Side, new: Side) -> list[str]:
     measures = []
     if base.tokens_per_trial or base.cost_per_trial is not None or new.cost_per_trial is not None:
-        measures.append(f"cost was {cost_text(base.cost_per_trial)} and is {cost_text(new.cost_per_trial)}")
+        measures.append(f"cost was {dollars(base.cost_per_trial)} and is {dollars(new.cost_per_trial)}")
     if base.tokens_per_trial and new.tokens_per_trial:
         measures.append(f"tokens {base.tokens_per_trial:,.0f} to {new.tokens_per_trial:,.0f}")
     if base.median_seconds and new.median_seconds:

@@ -1,0 +1,70 @@
+"""`soundstage compare`."""
+
+import sys
+from pathlib import Path
+
+import click
+from pydantic_core import to_json
+
+from soundstage.analysis.comparison import Pair, compare
+from soundstage.analysis.experiment import experiments_between
+from soundstage.analysis.rates import rate_group
+from soundstage.analysis.results import GroupKey, Results, read_results
+from soundstage.analysis.verdict import reasons_against_change
+from soundstage.core.errors import Problem, SoundstageError, suggest
+from soundstage.core.record import RESULTS_FORMAT
+from soundstage.reports.comparison import DEFAULT_VARIANT, comparison_view
+from soundstage.reports.console import print_lines, write
+
+
+@click.command("compare")
+@click.argument("base", type=click.Path(path_type=Path))
+@click.argument("new", type=click.Path(path_type=Path), required=False)
+@click.option(
+    "--variant",
+    "variants",
+    multiple=True,
+    metavar="NAME",
+    help=f"Once: that variant on both sides. Twice: the base's, then the new. `{DEFAULT_VARIANT}` is no variant.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
+def command(base: Path, new: Path | None, variants: tuple[str, ...], as_json: bool) -> None:
+    """Say what broke and what improved from BASE to NEW, each a results folder or a .jsonl file.
+
+    Leave NEW out to compare two variants of one run. Exits 1 on a regression, which in the live
+    tiers is a drop that chance does not explain, and when NEW is too incomplete to show one.
+    """
+    if len(variants) > 2:
+        raise click.UsageError("Give --variant once or twice.")
+    if new is None and len(set(variants)) < 2:
+        raise click.UsageError("Give two results, or one with two different --variant names.")
+    before = read_results([base], lone_shard=True)
+    after = read_results([new]) if new else before
+    comparison = compare(before, after, _pairs(before, after, variants) if variants else None)
+    keys = [(group.tier, group.variant) for group in comparison.groups]
+    reasons = reasons_against_change(after, [rate_group(after, key) for key in keys], comparison)
+    if comparison.outcome == "nothing_in_common" and not reasons:
+        hint = "Compare runs of the same scenarios and tier, and pair variants with --variant."
+        raise SoundstageError(Problem(f"{before.name} and {after.name} scored nothing in common", hint=hint))
+    experiments = experiments_between(before, after, comparison)
+    if as_json:
+        found = {"reasons": reasons, "comparison": comparison, "experiments": experiments}
+        whole = {"format": RESULTS_FORMAT, "passed": not reasons, **found}
+        write(to_json(whole, indent=2, ensure_ascii=True).decode() + "\n", sys.stdout)
+    else:
+        print_lines(comparison_view(comparison, experiments, reasons, after.notes))
+    sys.exit(1 if reasons else 0)
+
+
+def _pairs(base: Results, new: Results, variants: tuple[str, ...]) -> list[Pair]:
+    earlier = {key[0]: key for key in _groups_of(base, variants[0])}
+    return [(earlier[key[0]], key) for key in _groups_of(new, variants[-1]) if key[0] in earlier]
+
+
+def _groups_of(results: Results, name: str) -> list[GroupKey]:
+    names = {variant or DEFAULT_VARIANT for _, variant in results.groups}
+    if name not in names:
+        hint = suggest(name, names) or f"It has: {', '.join(sorted(names))}."
+        raise SoundstageError(Problem(f"has no variant `{name}`", results.name, hint=hint))
+    named = [key for key in results.groups if key[1] == name]
+    return named or [key for key in results.groups if key[1] is None]
