@@ -7,9 +7,8 @@ from soundstage.core.conversation import ToolCall
 from soundstage.core.record import Artifact, Check, Judgment, TrialRecord
 from soundstage.core.transcript import AgentReply, Change, Event, ModelTurn, ToolUse, UserTurn
 from soundstage.reports import wording
-from soundstage.reports.comparison import cost_text
 from soundstage.reports.console import STATUS_STYLES, Line, Style
-from soundstage.reports.text import as_json, duration, first_lines, one_line
+from soundstage.reports.text import as_json, dollars, duration, first_lines, one_line
 
 _GUTTER = 8
 _TEXT_LINES = 200
@@ -41,7 +40,7 @@ def _heading(record: TrialRecord) -> Iterator[Line]:
         record.seconds and duration(record.seconds),
         record.model_calls and counted(record.model_calls, "model call"),
         record.usage.total_tokens and counted(record.usage.total_tokens, "token"),
-        record.cost is not None and cost_text(record.cost),
+        record.cost is not None and dollars(record.cost),
         record.stop_reason and f"stopped by {one_line(record.stop_reason)}",
         (record.attempts or 1) > 1 and f"recorded in {record.attempts} attempts",
         not record.critical and "not critical",
@@ -106,7 +105,8 @@ def _model_turn(turn: ModelTurn, text: str, requested: list[ToolCall]) -> Iterat
     if text.strip():
         yield from _speech(speaker, "dim", text)
     if turn.error or turn.status >= 400:
-        yield _row(speaker, "red", f"fault, status {turn.status}: {one_line(turn.error or '', _VALUE_WIDTH)}")
+        fault = f"status {turn.status}" if turn.status >= 400 else "fault"
+        yield _row(speaker, "red", f"{fault}: {one_line(turn.error or 'no answer', _VALUE_WIDTH)}")
     elif turn.finish in ("length", "refusal"):
         yield _row(speaker, "yellow", "cut off by length" if turn.finish == "length" else "refused")
     for call in requested:

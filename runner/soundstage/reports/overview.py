@@ -11,10 +11,10 @@ from soundstage.analysis.rates import Group, ScenarioRate
 from soundstage.analysis.results import GroupKey, Results
 from soundstage.analysis.summary import Summary
 from soundstage.core.record import PULL_REQUEST_TIERS, Status
-from soundstage.reports.comparison import cost_text
-from soundstage.reports.text import duration, one_line
+from soundstage.reports.text import dollars, duration, one_line
 
 WORST_FIRST: tuple[Status, ...] = ("failed", "error", "stale", "skipped", "passed")
+NOT_BLOCKING = "What did not pass does not block."
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +52,11 @@ def tally(summary: Summary) -> str:
 
 def verdict_sentence(summary: Summary) -> str:
     return f"{verdict_title(summary)}: {tally(summary)}."
+
+
+def some_excused(summary: Summary) -> bool:
+    """Whether the gate holds although some trial did not pass."""
+    return summary.passed and summary.counts["passed"] < summary.trials
 
 
 def live_groups(summary: Summary) -> list[Group]:
@@ -106,8 +111,8 @@ def spending_table(groups: Sequence[Group]) -> Table | None:
     rows = [
         [
             one_line(group.label, 60),
-            cost_text(group.cost),
-            cost_text(group.cost_per_trial),
+            dollars(group.cost),
+            dollars(group.cost_per_trial),
             f"{group.tokens.mean:,.0f}" if group.tokens else "-",
             f"{group.turns.mean:.1f}" if group.turns else "-",
             f"{group.model_calls.mean:.1f}" if group.model_calls else "-",
@@ -152,7 +157,8 @@ def warnings(results: Results) -> list[str]:
 def notes(summary: Summary) -> Iterator[str]:
     """What was left out, what was hard to record, and how the results were read."""
     if left_out := {reason: count for reason, count in summary.left_out.items() if count}:
-        reasons = "; ".join(f"{count:,} {reason}" for reason, count in left_out.items())
+        several = len(left_out) > 1
+        reasons = "; ".join(f"{count:,} {why}" if several else why for why, count in left_out.items())
         yield f"Left out {counted(sum(left_out.values()), 'scenario')}: {reasons}."
     if retried := sorted(summary.retried_fixtures, key=lambda fixture: -fixture.attempts):
         names = [f"{x.scenario}{f'@{x.variant}' if x.variant else ''} ({x.attempts})" for x in retried]

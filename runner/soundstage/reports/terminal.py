@@ -166,8 +166,8 @@ def _notes(results: Results, summary: Summary) -> Iterator[Line]:
 
 def _verdict(summary: Summary, out: str, report_only: bool) -> Iterator[Line]:
     sentence = overview.verdict_sentence(summary)
-    if summary.passed and summary.counts["passed"] < summary.trials:
-        sentence += " What did not pass does not block."
+    if overview.some_excused(summary):
+        sentence += f" {overview.NOT_BLOCKING}"
     yield [("green", "PASS") if summary.passed else ("red", "FAIL"), ("bold", f" {sentence}")]
     # The critical trials that did not pass are spelt out above.
     reasons = [reason.message for reason in summary.reasons if reason.kind != "trials"]

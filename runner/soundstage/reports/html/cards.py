@@ -3,18 +3,33 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from soundstage.analysis.experiment import Experiment
 from soundstage.analysis.phrases import counted, listed
 from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
-from soundstage.core.record import Status
+from soundstage.core.record import Status, TrialKey
 from soundstage.reports import overview, wording
 from soundstage.reports.commands import record_command
-from soundstage.reports.comparison import comparison_lines, experiment_lines
+from soundstage.reports.comparison import (
+    DEFAULT_VARIANT,
+    comparison_lines,
+    experiment_lines,
+    move_text,
+    rate_text,
+    suite_change_lines,
+)
 from soundstage.reports.overview import Table
-from soundstage.reports.text import clip
+from soundstage.reports.text import clip, dollars
 
 _MOST_STALE = 4
 _MOST_ROWS = 500
+_OUTCOME_TONES: dict[str, Status] = {"regression": "failed", "inconclusive": "stale"}
+_STANDING_TONES: dict[str, Status] = {
+    "choice": "passed",
+    "unsettled": "stale",
+    "worse": "failed",
+    "falls short": "failed",
+}
 _REQUIREMENT_TONES: dict[str, Status] = {"broken": "failed", "untested": "stale", "held": "passed"}
 
 
@@ -28,13 +43,14 @@ class Card:
     table: Table | None = None
     tones: Sequence[Status] = ()
     """The colour of each row's first cell, which is then a badge."""
-    searches: Sequence[str] = ()
-    """What each row's second cell searches the grid for."""
+    links: Sequence[str | TrialKey] = ()
+    """For each row's second cell: what it searches the grid for, or the trial that it opens."""
+    folded: Sequence[str] = ()
     wide: bool = False
 
 
 def findings(results: Results, summary: Summary) -> list[Card]:
-    return [*_stale(results, summary), *_comparisons(summary)]
+    return [*_stale(results, summary), *_comparison(summary), *map(_experiment, summary.experiments)]
 
 
 def details(results: Results, summary: Summary) -> list[Card]:
@@ -58,22 +74,49 @@ def _stale(results: Results, summary: Summary) -> Iterator[Card]:
         )
 
 
-def _comparisons(summary: Summary) -> Iterator[Card]:
-    if not (summary.comparison or summary.experiments or any(g.statistical for g in summary.groups)):
+def _comparison(summary: Summary) -> Iterator[Card]:
+    comparison, title = summary.comparison, "Against the baseline"
+    if comparison is None:
         return
-    badges: dict[str, Status] = {"regression": "failed", "improvement": "passed", "no_regression": "passed"}
-    outcome = summary.comparison.outcome if summary.comparison else "no_baseline"
-    badge = (badges.get(outcome, "stale"), outcome.replace("_", " "))
-    yield Card("Against the baseline", badge, comparison_lines(summary.comparison))
-    for experiment in summary.experiments:
-        yield Card("Which variant is enough", lines=experiment_lines(experiment))
+    lines = comparison_lines(comparison, 20)
+    if comparison.outcome == "nothing_in_common":
+        yield Card(title, lines=lines)
+        return
+    groups = comparison.groups
+    rows = [
+        [
+            group.outcome.replace("_", " "),
+            group.label,
+            listed([move_text(move) for move in group.broke], 2) or "-",
+            *(rate_text(side.pass_rate) for side in (group.base, group.new)),
+        ]
+        for group in groups
+    ]
+    table = Table(["", "", "what broke", "was", "is"], rows, words=3)
+    tones = [_OUTCOME_TONES.get(group.outcome, "passed") for group in groups]
+    yield Card(title, lines=suite_change_lines(comparison), table=table, tones=tones, folded=lines)
+
+
+def _experiment(experiment: Experiment) -> Card:
+    rows, tones = [], []
+    for each in experiment.candidates:
+        word = "choice" if each == experiment.choice else each.standing.replace("_", " ")
+        if each.failing:
+            word = "falls short"
+        name = each.variant or DEFAULT_VARIANT
+        rows.append([word, name, rate_text(each.pass_rate), dollars(each.cost_per_trial)])
+        tones.append(_STANDING_TONES.get(word, "skipped"))
+    choice, *rest = experiment_lines(experiment)
+    table = Table(["", "variant", "pass rate", "per trial"], rows, words=2)
+    return Card("Which variant is enough", lines=[choice], table=table, tones=tones, folded=rest)
 
 
 def _causes(summary: Summary) -> Iterator[Card]:
     if causes := summary.causes[:_MOST_ROWS]:
         rows = [[x.status, clip(x.title, 300), listed(x.scenarios, 3), f"{x.trials:,}"] for x in causes]
         table = Table(["", "cause", "scenarios", "trials"], rows, words=3)
-        yield Card("Causes", table=table, tones=[cause.status for cause in causes], wide=True)
+        tones, examples = [cause.status for cause in causes], [cause.example for cause in causes]
+        yield Card("Causes", table=table, tones=tones, links=examples, wide=True)
 
 
 def _tables(summary: Summary) -> Iterator[Card]:
@@ -93,7 +136,7 @@ def _requirements(summary: Summary) -> Iterator[Card]:
             badge=(_REQUIREMENT_TONES[ordered[0].status], f"{held:,} of {len(ordered):,} held"),
             table=Table(["", "id", "requirement", "scenarios"], rows, words=4),
             tones=[_REQUIREMENT_TONES[each.status] for each in ordered],
-            searches=[each.id if each.scenarios else "" for each in ordered],
+            links=[each.id if each.scenarios else "" for each in ordered],
             wide=True,
         )
 

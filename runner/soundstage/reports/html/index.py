@@ -12,7 +12,7 @@ from soundstage.analysis.trial import Trial
 from soundstage.core.record import PULL_REQUEST_TIERS, STATUSES
 from soundstage.reports import overview
 from soundstage.reports.commands import record_command, rerun_command
-from soundstage.reports.comparison import cost_text
+from soundstage.reports.comparison import NO_BASELINE
 from soundstage.reports.html.cards import details, findings
 from soundstage.reports.html.records import RecordStore, Side
 from soundstage.reports.text import clip, duration
@@ -50,7 +50,7 @@ def page_data(results: Results, summary: Summary, earlier: Earlier, store: Recor
     return {
         "passed": summary.passed,
         "title": overview.verdict_title(summary),
-        "why": [clip(reason.message, 600) for reason in summary.reasons],
+        "why": _why(summary),
         "counts": summary.counts,
         "run": _run_facts(summary),
         "tiles": _tiles(summary),
@@ -63,6 +63,15 @@ def page_data(results: Results, summary: Summary, earlier: Earlier, store: Recor
         "baseline": rows("baseline", earlier),
         "reasons": list(reasons),
     }
+
+
+def _why(summary: Summary) -> list[str]:
+    lines = [clip(reason.message, 600) for reason in summary.reasons]
+    if summary.passed:
+        lines.append(overview.NOT_BLOCKING if overview.some_excused(summary) else "Every trial passed.")
+    if summary.comparison is None and any(group.statistical for group in summary.groups):
+        lines.append(NO_BASELINE)
+    return lines
 
 
 def _reason(trial: Trial) -> str:
@@ -82,6 +91,11 @@ def _scenarios(results: Results, summary: Summary) -> dict[str, dict[str, Any]]:
                 commands[column] = commands.get(column) or _command(results, trial)
     for _, name in overview.blocking(summary):
         scenarios[name]["blocks"] = True
+    for group in summary.comparison.groups if summary.comparison else ():
+        column = list(results.groups).index((group.tier, group.variant))
+        for tone, moves in (("failed", group.broke), ("passed", group.improved)):
+            for move in moves:
+                scenarios[move.scenario].setdefault("moves", {})[column] = tone
     return dict(sorted(scenarios.items()))
 
 
@@ -119,7 +133,7 @@ def _tiles(summary: Summary) -> list[tuple[str, str]]:
     live = overview.live_groups(summary)
     if any(group.tokens or group.cost is not None for group in live):
         costs = [group.cost for group in live if group.cost is not None]
-        tiles.append(("Cost", cost_text(sum(costs) if len(costs) == len(live) else None)))
+        tiles.append("Cost"(sum(costs) if len(costs) == len(live) else None))
     return tiles
 
 

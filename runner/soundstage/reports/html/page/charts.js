@@ -1,6 +1,6 @@
 // Rates as pictures. Each chart is drawn only when the run has the data for it.
 
-const PLOT = { width: 360, height: 190, left: 38, right: 22, top: 12, bottom: 26 };
+const PLOT = { width: 310, height: 170, left: 38, right: 22, top: 12, bottom: 26 };
 const series = (column) => `series-${column % 6}`;
 const isNumber = (value) => typeof value === "number";
 const columnsWith = (test) => report.columns.map((column, at) => ({ ...column, at })).filter(test);
@@ -50,8 +50,8 @@ function ratesChart() {
         html("i.point", { style: { left: along(rate) } }),
       ),
     );
-  const marked = columns.some(({ before }) => isNumber(before)) ? " A bar marks the baseline." : "";
-  return card("Pass rate", `With its 95% interval.${marked}`, html("div.rates", columns.map(row)));
+  const marked = columns.some(({ before }) => isNumber(before)) ? " and the baseline" : "";
+  return card("Pass rate", `With its 95% interval${marked}.`, html("div.rates", columns.map(row)));
 }
 
 function reliabilityChart() {
@@ -102,7 +102,7 @@ function trendChart() {
     const dots = seen.map((run) => dot(share(run), run.rates[at], `${short}, ${run.title}: ${percent(run.rates[at])}`));
     return svg(`g.${series(at)}`, {}, line(seen.map((run) => [share(run), run.rates[at]])), dots);
   });
-  const ticks = thinned([...runs].reverse(), 4).map((run) => [share(run), run.label]);
+  const ticks = thinned([...runs].reverse(), 3).map((run) => [share(run), run.label]);
   const caption = `Pass rate over ${counted(runs.length, "run")}.`;
   return card("Trend", caption, plot(caption, ticks, marks), legend(columns));
 }

@@ -9,7 +9,6 @@ function recordView(record) {
   const { checks = [], misses = [], judgments = [], artifacts = [], warnings = [] } = record;
   const failedFirst = [...checks.filter((check) => !check.passed), ...checks.filter((check) => check.passed)];
   return [
-    facts(record),
     part("Why it is stale", misses.map(missView)),
     part("Checks", firstFew(failedFirst, 12, checkView)),
     part("Conversation", firstFew(steps(record), 300, (draw) => draw())),
@@ -21,7 +20,8 @@ function recordView(record) {
 }
 
 function part(title, children) {
-  return children.length > 0 && html("section.part", html("h4", title), html("div.items", children));
+  // An empty part keeps its row, so that two trials side by side stay level.
+  return html("section.part", children.length > 0 && [html("h4", title), html("div.items", children)]);
 }
 
 function facts(record) {
@@ -98,8 +98,8 @@ function eventView(event) {
 function modelViews(turn, next, executed) {
   const speaker = turn.thread ? `Model, conversation ${turn.thread + 1}` : "Model";
   const repeated = next?.kind === "reply" && next.text.trim() === turn.text?.trim();
-  const fault = turn.error || turn.status >= 400 ? `Status ${turn.status ?? 200}: ${turn.error ?? ""}` : null;
-  const ending = fault ?? { length: "Cut off by length", refusal: "Refused" }[turn.finish];
+  const fault = [turn.status >= 400 && `Status ${turn.status}`, turn.error].filter(present).join(": ");
+  const ending = fault || { length: "Cut off by length", refusal: "Refused" }[turn.finish];
   const requested = (call) => () =>
     callView(call, "requested", typeof call.result === "string" && foldable("pre.result", call.result), []);
   return [

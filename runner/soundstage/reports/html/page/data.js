@@ -20,6 +20,9 @@ index(report.trials, "trials");
 index(report.baseline, "baseline");
 
 const passes = (trials) => trials.filter((trial) => trial.status === "passed").length;
+/** In a live tier only a pass or a failure counts in a rate. */
+const isScored = ({ cell, status }) => !report.columns[cell.column].live || status === "passed" || status === "failed";
+const scored = (trials) => trials.filter(isScored).length;
 const firstOfNote = (trials) => trials.find((trial) => trial.status !== "passed") ?? trials[0];
 
 const opened = new Map();

@@ -107,7 +107,8 @@ const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "
 
 function percent(rate) {
   const value = rate > 0 && rate < 1 ? Math.min(Math.max(rate * 100, 0.1), 99.9) : rate * 100;
-  return `${Number(value.toFixed(1))}%`;
+  // Python rounds x.25 down, and the page must agree with the other reports.
+  return `${Number((value % 1 === 0.25 ? value - 0.01 : value).toFixed(1))}%`;
 }
 
 function dollars(amount) {

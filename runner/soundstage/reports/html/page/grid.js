@@ -10,8 +10,8 @@ let drawn = 0;
 const columnsShown = () => report.columns.map((_, at) => at).filter((at) => ["", String(at)].includes(filter.column));
 const cellsShown = (scenario) =>
   scenario.cells.filter((cell) => cell.trials.length > 0 && ["", String(cell.column)].includes(filter.column));
-const rateOf = (trials) => passes(trials) / trials.length;
-const moved = (cell) => cell.baseline.length > 0 && rateOf(cell.trials) !== rateOf(cell.baseline);
+const rateOf = (trials) => passes(trials) / (scored(trials) || 1);
+const moved = (cell) => scored(cell.baseline) > 0 && scored(cell.trials) > 0 && rateOf(cell.trials) !== rateOf(cell.baseline);
 
 for (const scenario of scenarios) {
   const trials = scenario.cells.flatMap((cell) => cell.trials);
@@ -59,7 +59,7 @@ function labels(scenario) {
 
 function rowView(scenario) {
   const reason = cellsShown(scenario).map((cell) => firstOfNote(cell.trials).reason).find(present);
-  const detail = reason ? html("p.why", { title: reason }, reason) : scenario.description && html("p", scenario.description);
+  const detail = reason ? html("p", { title: reason }, reason) : scenario.description && html("p", scenario.description);
   const name = html("th", { scope: "row" }, html("div.name", html("span", scenario.name), labels(scenario)), detail);
   const cell = (at) => html("td", scenario.cells[at]?.trials.length ? cellView(scenario.cells[at]) : html("span.none", "–"));
   return html("tr", name, columnsShown().map(cell));
@@ -68,16 +68,18 @@ function rowView(scenario) {
 function cellView(cell) {
   const { trials, baseline } = cell;
   const first = trials.find(({ status }) => status === filter.status) ?? firstOfNote(trials);
-  const score = (some) => (some.length === 1 ? some[0].status : `${passes(some)}/${some.length}`);
-  const trend = moved(cell) && (rateOf(trials) > rateOf(baseline) ? "passed" : "failed");
-  const was = trend && `was ${score(baseline)}`;
+  const score = (some) => (some.length === 1 ? some[0].status : `${passes(some)}/${scored(some)}`);
+  const was = moved(cell) && `was ${score(baseline)}`;
+  const arrow = rateOf(trials) > rateOf(baseline) ? "↑ " : "↓ ";
+  // Only a move that chance does not explain gets a colour.
+  const tone = cell.scenario.moves?.[cell.column] ?? "skipped";
   const label = [cell.scenario.name, report.columns[cell.column].name, score(trials), was].filter(present).join(", ");
   return html(
     "button.cell",
     { tabindex: -1, "aria-label": label, click: () => openTrial(first) },
     trials.length === 1 ? html(`span.single.${first.status}`, icon(first.status), first.status) : pips(trials),
     trials.length > 1 && html("span.score", score(trials)),
-    trend && html(`span.was.${trend}`, trend === "passed" ? "↑ " : "↓ ", was),
+    was && html(`span.was.${tone}`, arrow, was),
   );
 }
 

@@ -3,8 +3,8 @@
 function verdictView() {
   const tone = report.passed ? "passed" : "failed";
   const seen = STATUSES.filter((status) => report.counts[status] > 0);
-  const fine = seen.length === 1 && seen[0] === "passed" ? "Every trial passed." : "What did not pass does not block.";
-  const reasons = html("div.reasons", firstFew(report.passed ? [fine] : report.why, 4, (reason) => html("p", reason)));
+  const reasons = html("div.reasons", firstFew(report.why, 4, (reason) => html("p", reason)));
+  const trials = scenarios.flatMap(({ cells }) => cells.flatMap((cell) => cell.trials));
   const tile = ([label, value]) => html("div", html("dt", label), html("dd", value));
   const count = (status) => html(`span.${status}`, html("i"), `${number(report.counts[status])} ${status}`);
   return html(
@@ -14,29 +14,38 @@ function verdictView() {
       html("div.verdict-words", icon(tone), html("h1", report.title), reasons),
       html("dl.tiles", report.tiles.map(tile)),
     ),
-    html("div", statusBar(scenarios.flatMap(({ cells }) => cells.flatMap(({ trials }) => trials))), html("p.legend", seen.map(count))),
+    html("div", statusBar(trials), html("p.legend", seen.map(count))),
   );
 }
 
-function tableView({ header, rows, words }, tones, searches) {
+/** A link is a search for the grid, or the key of a trial to open. */
+function linkView(text, target) {
+  const [scenario, tier, variant, trial] = target;
+  const follow = () => (Array.isArray(target) ? openTrial(findTrial(scenario, tier, variant, trial)) : searchFor(target));
+  return html("button.link", { click: follow }, text);
+}
+
+function tableView({ header, rows, words }, tones, links) {
   const kind = (column) => (column < words ? ".words" : "");
   const content = (text, row, column) => {
     if (column === 0 && tones[row]) return badge(tones[row], text);
-    return column === 1 && searches[row] ? html("button.link", { click: () => searchFor(searches[row]) }, text) : text;
+    return column === 1 && links[row] ? linkView(text, links[row]) : text;
   };
-  const line = (cells, row) => html("tr", cells.map((text, column) => html(`td${kind(column)}`, content(text, row, column))));
-  const head = html("thead", html("tr", header.map((text, column) => html(`th${kind(column)}`, { scope: "col" }, text))));
-  return html("div.scroll", html("table.figures", head, html("tbody", firstFew(rows, 10, line))));
+  const cell = (row) => (text, column) => html(`td${kind(column)}`, content(text, row, column));
+  const heading = (text, column) => html(`th${kind(column)}`, { scope: "col" }, text);
+  const body = firstFew(rows, 10, (cells, row) => html("tr", cells.map(cell(row))));
+  return html("div.scroll", html("table.figures", html("thead", html("tr", header.map(heading))), html("tbody", body)));
 }
 
-function cardView({ title, badge: mark, lines, difference, command: again, table, tones, searches, wide }) {
-  const sentence = (text) => html(text.startsWith(" ") ? "p.item" : "p", text.trim());
+function cardView({ title, badge: mark, lines, difference, table, tones, links, folded, command: again, wide }) {
+  const sentence = (text) => html("p", text);
   return html(
     `div.card.finding.${wide ? "wide" : ""}`,
     html("h2", title, mark && badge(...mark)),
     lines.length > 0 && html("div.sentences", firstFew(lines, 8, sentence)),
     difference.length > 0 && diff(difference),
-    table && tableView(table, tones, searches),
+    table && tableView(table, tones, links),
+    folded.length > 0 && html("details", html("summary", "In full"), folded.map(sentence)),
     again && command(again),
   );
 }

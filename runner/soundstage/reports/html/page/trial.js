@@ -8,13 +8,10 @@ function addressOf({ cell, trial }) {
   return "#" + new URLSearchParams({ scenario: cell.scenario.name, tier, ...(variant && { variant }), trial });
 }
 
-function trialAt(address) {
-  const wanted = new URLSearchParams(address.slice(1));
-  const column = report.columns.findIndex(
-    ({ tier, variant }) => tier === wanted.get("tier") && (variant ?? null) === wanted.get("variant"),
-  );
-  const cell = scenarios.find(({ name }) => name === wanted.get("scenario"))?.cells[column];
-  return cell?.trials.find(({ trial }) => String(trial) === wanted.get("trial"));
+function findTrial(name, tier, variant, wanted) {
+  const column = report.columns.findIndex((each) => each.tier === tier && (each.variant ?? null) === variant);
+  const cell = scenarios.find((scenario) => scenario.name === name)?.cells[column];
+  return cell?.trials.find(({ trial }) => String(trial) === String(wanted));
 }
 
 /** For a trial that did not pass, a baseline trial that did shows best what changed. */
@@ -80,13 +77,17 @@ function besideMenu(trial, beside) {
 }
 
 function pane(trial, record) {
-  const missing = "This page does not hold the trial's record. `soundstage show` prints it from the results folder.";
+  const missing = "This page does not hold the trial's record. The command soundstage show prints it from the results folder.";
   const explained = record?.misses?.length || (trial.status === "failed" && record?.checks?.some((c) => !c.passed));
   const reason = record?.reason ?? trial.reason;
   return html(
     "article.pane",
-    html("h3", badge(trial.status), labelOf(trial)),
-    reason && (!explained || record.stop_reason) && foldable(`p.reason.${trial.status}`, reason),
+    html(
+      "header",
+      html("h3", badge(trial.status), labelOf(trial)),
+      record && facts(record),
+      reason && (!explained || record.stop_reason) && foldable(`p.reason.${trial.status}`, reason),
+    ),
     record ? recordView(record) : html("p.note", missing),
   );
 }
@@ -100,7 +101,8 @@ function stepTrial(event) {
 }
 
 function followAddress() {
-  const trial = trialAt(location.hash);
+  const address = new URLSearchParams(location.hash.slice(1));
+  const trial = findTrial(...["scenario", "tier", "variant", "trial"].map((name) => address.get(name)));
   if (trial) openTrial(trial);
 }
 
