@@ -3,8 +3,10 @@
 import json
 import re
 import shlex
-from collections.abc import Sequence
 from typing import Any
+
+from soundstage.analysis.phrases import counted as counted
+from soundstage.analysis.phrases import listed as listed
 
 # Controls, line separators, marks that reorder text, lone surrogates and the two non-characters of XML.
 _UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -68,32 +70,11 @@ def _is_file_name(word: str) -> bool:
     return all(not "\ud800" <= char <= "\udfff" or "\udc80" <= char <= "\udcff" for char in word)
 
 
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def listed(names: Sequence[str], most: int = 3, total: int | None = None) -> str:
-    """`a, b, c and 4 more`. Give `total` when `names` holds only the first few."""
-    shown = [one_line(name, 120) for name in names[:most]]
-    rest = (len(names) if total is None else total) - len(shown)
-    return ", ".join(shown) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def percent(rate: float | None) -> str:
-    """Never rounds to 0% or 100% a rate that is neither."""
-    if rate is None:
-        return "n/a"
-    if 0 < rate < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= rate < 1 else f"{rate:.0%}"
-
-
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"
-    if 0 < amount < 0.0001:
-        return "<$0.0001"
-    return f"${amount:,.2f}" if amount >= 0.1 or amount == 0 else f"${amount:.4f}"
+    places = 2 if amount >= 0.1 or amount == 0 else 4 if amount >= 0.001 else 6
+    return f"${amount:,.{places}f}"
 
 
 def duration(seconds: float) -> str:

@@ -15,7 +15,7 @@ from soundstage.reports.commands import record_command, rerun_command
 from soundstage.reports.comparison import NO_BASELINE
 from soundstage.reports.html.cards import details, findings
 from soundstage.reports.html.records import RecordStore, Side
-from soundstage.reports.text import clip, duration
+from soundstage.reports.text import clip, dollars, duration
 
 Earlier = Sequence[tuple[GroupKey, Trial]]
 
@@ -133,7 +133,7 @@ def _tiles(summary: Summary) -> list[tuple[str, str]]:
     live = overview.live_groups(summary)
     if any(group.tokens or group.cost is not None for group in live):
         costs = [group.cost for group in live if group.cost is not None]
-        tiles.append("Cost"(sum(costs) if len(costs) == len(live) else None))
+        tiles.append(("Cost", dollars(sum(costs) if len(costs) == len(live) else None)))
     return tiles
 
 

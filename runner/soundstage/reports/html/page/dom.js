@@ -85,9 +85,24 @@ function firstFew(items, most, draw) {
   return [...drawn, more];
 }
 
+/** A line, with what sets it apart from the other line marked. */
+function marked(line, other) {
+  const [own, others] = [line, other].map((text) => text.slice(1).split(/\b/));
+  let [head, tail] = [0, 0];
+  const shortest = Math.min(own.length, others.length);
+  while (head < shortest && own[head] === others[head]) head += 1;
+  while (head + tail < shortest && own.at(-1 - tail) === others.at(-1 - tail)) tail += 1;
+  const text = (from, to) => own.slice(from, to).join("");
+  return [line[0], text(0, head), html("mark", text(head, own.length - tail)), text(own.length - tail)];
+}
+
 function diff(lines) {
-  const tone = (line) => ({ "+": "added", "-": "removed" })[line.trimStart()[0]] ?? "";
-  return html("div.diff", firstFew(lines, 40, (line) => html(`div.${tone(line)}`, line || " ")));
+  const draw = (line, at) => {
+    const sides = { "-": ["removed", lines[at + 1], "+"], "+": ["added", lines[at - 1], "-"] };
+    const [tone = "", other, sign] = sides[line[0]] ?? [];
+    return html(`div.${tone}`, other?.startsWith(sign) ? marked(line, other) : line || " ");
+  };
+  return html("div.diff", firstFew(lines, 40, draw));
 }
 
 function command(text) {
@@ -112,7 +127,7 @@ function percent(rate) {
 }
 
 function dollars(amount) {
-  return "$" + amount.toFixed(amount === 0 || amount >= 1 ? 2 : amount >= 0.001 ? 4 : 6);
+  return "$" + amount.toFixed(amount === 0 || amount >= 0.1 ? 2 : amount >= 0.001 ? 4 : 6);
 }
 
 const duration = (seconds) => (seconds < 1 ? `${Math.round(seconds * 1000)} ms` : `${seconds.toFixed(1)} s`);
