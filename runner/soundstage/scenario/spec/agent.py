@@ -58,3 +58,4 @@ class Hooks(Section):
     setup: Command | None = Field(None, description="Runs before the agent's first turn.")
     observe: Command | None = Field(None, description="Prints a JSON object, which is merged into `state`.")
     teardown: Command | None = Field(None, description="Runs last, however the trial ended.")
+    timeout: float = Field(60, gt=0, strict=True, description="Seconds for each of these commands.")

@@ -1,0 +1,17 @@
+"""One set of URLs and folders. No two agent processes ever share one."""
+
+import os
+from pathlib import Path
+
+
+class Address:
+    def __init__(self, scratch: Path, port: int) -> None:
+        self.token = os.urandom(16).hex()
+        self.port = port
+        self.url = f"http://127.0.0.1:{port}/{self.token}"
+        self.folder = scratch / os.urandom(6).hex()
+        self.workspace = self.folder / "workspace"
+        self.home = self.folder / "home"
+        self.history = self.folder / "history.json"
+        self.folder.mkdir()
+        self.workspace.mkdir()

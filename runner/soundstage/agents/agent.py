@@ -1,0 +1,93 @@
+"""What every way of starting an agent has in common."""
+
+import asyncio
+import signal
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from soundstage.agents.launcher import Launcher, Process
+from soundstage.agents.log import Log
+from soundstage.agents.surroundings import Launch, Surroundings
+from soundstage.core.conversation import ToolSpec
+from soundstage.models.endpoint import ModelEndpoint
+from soundstage.scenario.spec.agent import AgentSpec
+from soundstage.tools.simulated import SimulatedTools
+
+MAX_REPLY_BYTES = 16 * 2**20
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    message: str
+    history: list[dict[str, str]]
+    session_id: str
+    last: bool
+    """Whether it is known that no turn follows."""
+    schemas: list[ToolSpec]
+    tools: SimulatedTools
+    model: ModelEndpoint
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    text: str | None
+    """None when the agent gave up without a word."""
+    exit_code: int = 0
+    complaint: str | None = None
+    """What it gave up with: the exception, the HTTP status or the last line of its log."""
+
+
+class AgentFault(Exception):
+    """The agent did not get to the end of its turn, which no `expect.exit_code` excuses."""
+
+    def __init__(self, stop_reason: str, message: str) -> None:
+        super().__init__(message)
+        self.stop_reason = stop_reason
+
+
+class Agent(ABC):
+    def __init__(self, spec: AgentSpec, surroundings: Surroundings, launcher: Launcher) -> None:
+        self.spec, self.surroundings = spec, surroundings
+        self.log = Log()
+        self.survivors: list[int] = []
+        self._launcher = launcher
+        self._running: list[tuple[Process, list[asyncio.Task[None]]]] = []
+
+    async def start(self) -> None:  # noqa: B027 - only warm agents have anything to start
+        """Get ready for the first trial. The time that it takes is not the trial's."""
+
+    @abstractmethod
+    async def turn(self, turn: Turn) -> Reply: ...
+
+    async def finish(self) -> bool:
+        """The conversation is over. True when nothing of it lives on, so that another trial may follow."""
+        return False
+
+    def begin(self, flooded: Callable[[], None]) -> None:
+        self.log.reset(flooded)
+        self.survivors = []
+
+    async def end(self, grace: float = 1.0) -> None:
+        while self._running:
+            process, readers = self._running[-1]
+            self.survivors += await process.end(grace)
+            await asyncio.gather(*readers, return_exceptions=True)
+            self._running.pop()
+
+    async def _launch(self, launch: Launch, *, log_stdout: bool = False) -> Process:
+        try:
+            process = await self._launcher.start(launch, self.surroundings.address)
+        except OSError as error:
+            name = error.filename or launch.argv[0]
+            raise AgentFault("start", f"the agent could not be started: {name}: {error.strerror}") from None
+        streams = (process.stderr, process.stdout) if log_stdout else (process.stderr,)
+        self._running.append((process, [asyncio.create_task(self.log.follow(each)) for each in streams]))
+        return process
+
+
+def ending(code: int) -> str:
+    """How a process ended, to follow "the agent"."""
+    if code >= 0:
+        return f"exited with code {code}"
+    return f"was killed by signal {-code} ({signal.strsignal(-code)})"

@@ -1,0 +1,119 @@
+"""`agent.entry`: a Python function in a warm worker. This is the runner's end of the worker's pipe."""
+
+import asyncio
+import json
+from typing import Any
+
+from soundstage.agents.agent import MAX_REPLY_BYTES, Agent, AgentFault, Reply, Turn, ending
+from soundstage.agents.launcher import Process
+from soundstage.tools.simulated import SimulatedTools
+
+
+class EntryAgent(Agent):
+    _worker: Process
+    _tools: SimulatedTools | None = None
+    _ending: dict[str, Any] | None = None
+    """What the worker said of its leftovers, when that came with the last reply."""
+
+    async def start(self) -> None:
+        launch = self.surroundings.launch_worker()
+        self._worker = await self._launch(launch)
+        self._answers: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
+        self._calls: set[asyncio.Task[None]] = set()
+        self._watchers = [asyncio.create_task(self._listen()), asyncio.create_task(self._watch())]
+        answer = await self._answer("start")
+        if "raised" in answer:
+            self.log.add(answer["log"].encode("utf-8", "replace"))
+            raise AgentFault("start", self._import_failure(answer["raised"], launch.argv[0]))
+        self._own_processes = self._worker.offspring()
+
+    async def turn(self, turn: Turn) -> Reply:
+        self._tools = turn.tools
+        self._send(
+            message=turn.message,
+            history=turn.history,
+            session_id=turn.session_id,
+            workspace=self.surroundings.names["workspace"],
+            tools=[schema.as_json() for schema in turn.schemas],
+            first=not turn.history,
+            last=turn.last,
+        )
+        answer = await self._answer("crash")
+        self._ending = answer if turn.last else None
+        if "raised" in answer:
+            self.log.add(answer["log"].encode("utf-8", "replace"))
+            return Reply(None, 1, answer["raised"])
+        if len(answer["reply"]) > MAX_REPLY_BYTES:
+            raise AgentFault("output", f"the agent's reply is over {MAX_REPLY_BYTES >> 20} MB")
+        return Reply(answer["reply"])
+
+    async def finish(self) -> bool:
+        if self._ending is None:
+            self._send()
+            self._ending = await self._answer("crash")
+        report, self._ending, self._tools = self._ending, None, None
+        if report["busy"] or self._calls:
+            return False
+        return not report["processes"] or self._worker.offspring() <= self._own_processes
+
+    async def end(self, grace: float = 1.0) -> None:
+        self._tools = None
+        for task in (*getattr(self, "_watchers", ()), *getattr(self, "_calls", ())):
+            task.cancel()
+        await super().end(0)
+
+    def _send(self, **message: Any) -> None:
+        if not self._worker.stdin.is_closing():
+            self._worker.stdin.write(json.dumps(message, default=str).encode() + b"\n")
+
+    async def _answer(self, stop_reason: str) -> dict[str, Any]:
+        if (answer := await self._answers.get()) is not None:
+            return answer
+        code = await self._worker.wait()
+        await self.end()
+        words = self.log.last_words
+        raise AgentFault(stop_reason, f"the agent's process {ending(code)}" + (f": {words}" if words else ""))
+
+    async def _listen(self) -> None:
+        while True:
+            try:
+                line = await self._worker.stdout.readline()
+            except ValueError:
+                self.log.flood()
+                return
+            if not line:
+                self._answers.put_nowait(None)
+                return
+            self._receive(line)
+
+    def _receive(self, line: bytes) -> None:
+        try:
+            message = json.loads(line)
+        except (ValueError, RecursionError):
+            message = None
+        if not isinstance(message, dict):
+            self.log.add(line)  # A wrapper around the interpreter printed it.
+        elif "call" in message:
+            self._calls.add(task := asyncio.create_task(self._call(message)))
+            task.add_done_callback(self._calls.discard)
+        else:
+            self._answers.put_nowait(message)
+
+    async def _watch(self) -> None:
+        """A process that the worker forked can keep the pipe open after the worker is dead."""
+        await self._worker.wait()
+        await self._worker.end(0)
+
+    async def _call(self, message: dict[str, Any]) -> None:
+        if self._tools is None:
+            self._send(id=message["id"], result={"error": "the trial is over"})
+        else:
+            self._send(id=message["id"], result=await self._tools.call(message["call"], message["arguments"]))
+
+    def _import_failure(self, raised: str, python: str) -> str:
+        message = f"`{self.spec.entry}` could not be loaded: {raised}"
+        if raised.startswith("ModuleNotFoundError"):
+            return (
+                f"{message}. It ran in `{python}`: activate the agent's environment, or set `agent.python`."
+            )
+        return message

@@ -1,0 +1,20 @@
+"""`agent.files`: config files for the agent's fresh HOME."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from soundstage.agents.surroundings import Surroundings
+from soundstage.agents.templates import fill
+from soundstage.core.errors import ScenarioError
+from soundstage.system.files import write_atomic
+
+
+def fill_home(surroundings: Surroundings, files: Mapping[str, str]) -> None:
+    home = surroundings.address.home
+    home.mkdir(exist_ok=True)
+    for name, template in files.items():
+        path = Path(os.path.normpath(home / fill(name, surroundings.names).removeprefix("~/")))
+        if home not in path.parents:
+            raise ScenarioError(f"`agent.files` names `{name}`, which is outside the agent's HOME")
+        write_atomic(path, fill(template, surroundings.names))

@@ -1,0 +1,46 @@
+"""What an agent prints beside its reply."""
+
+import asyncio
+from collections.abc import Callable
+
+MAX_LOG_BYTES = 64 * 2**20
+_KEPT_BYTES = 8 * 2**10
+
+
+class Log:
+    """Keeps the end, and says when a trial's output is a flood."""
+
+    def __init__(self) -> None:
+        self._tail, self._size = b"", 0
+        self._flooded: Callable[[], None] | None = None
+
+    def reset(self, flooded: Callable[[], None] | None = None) -> None:
+        self._tail, self._size, self._flooded = b"", 0, flooded
+
+    def add(self, data: bytes) -> None:
+        self._tail = (self._tail + data[-_KEPT_BYTES:])[-_KEPT_BYTES:]
+        self._size += len(data)
+        if self._size > MAX_LOG_BYTES:
+            self.flood()
+
+    def flood(self) -> None:
+        if self._flooded:
+            self._flooded()
+
+    async def follow(self, stream: asyncio.StreamReader) -> None:
+        while data := await stream.read(2**20):
+            self.add(data)
+
+    @property
+    def text(self) -> str:
+        """Where the start is cut off, the broken first word goes too: it could be part of a secret."""
+        whole = self._size <= _KEPT_BYTES
+        tail = self._tail if whole else b"".join(self._tail.split(None, 1)[1:])
+        return tail.decode("utf-8", "replace").strip()
+
+    @property
+    def last_words(self) -> str | None:
+        """The last line that looks like an error, or else the last line."""
+        lines = [line.strip() for line in self.text.splitlines() if line.strip()]
+        errors = [line for line in lines if "Error" in line.partition(":")[0] and ":" in line]
+        return (errors or lines)[-1] if lines else None

@@ -1,0 +1,55 @@
+"""`agent.prompt`: the built-in loop, for a team that has a prompt and a model but no agent code."""
+
+import asyncio
+import json
+
+from soundstage.agents.agent import Agent, Reply, Turn
+from soundstage.core.conversation import Answer, Message, ModelRequest, ToolCall
+from soundstage.core.errors import ScenarioError, SoundstageError
+from soundstage.models.ask import ask_endpoint
+from soundstage.system.files import read_text
+
+_RETRY_PAUSES = (0.02, 0.05)
+"""Short, since a live model's outages have already been waited out behind the gateway."""
+
+
+class PromptAgent(Agent):
+    async def start(self) -> None:
+        assert self.spec.prompt is not None
+        try:
+            self._system = read_text(self.surroundings.root / self.spec.prompt).strip()
+        except SoundstageError as error:
+            raise ScenarioError(f"`agent.prompt`: {error}") from None
+        self._messages: list[Message] = []
+
+    async def turn(self, turn: Turn) -> Reply:
+        self._messages.append(Message("user", turn.message))
+        while True:  # `limits.model_calls` ends a model that never stops calling.
+            answer = await self._ask(turn)
+            if answer.error is not None:
+                return Reply(None, 1, answer.error)
+            self._messages.append(Message("assistant", answer.text, answer.calls))
+            if not answer.calls:
+                return Reply(answer.text)
+            self._messages += [await self._run(call, turn) for call in answer.calls]
+
+    async def finish(self) -> bool:
+        self._messages = []
+        return True
+
+    async def _ask(self, turn: Turn) -> Answer:
+        assert self.spec.model is not None
+        request = ModelRequest("", self._system, tuple(self._messages), tuple(turn.schemas))
+        like = self.surroundings.providers.get(self.spec.model.partition("/")[0], {}).get("like")
+        for pause in (*_RETRY_PAUSES, None):
+            status, answer = await ask_endpoint(turn.model, self.spec.model, request, like=like)
+            retry = answer.error is not None and (status in (408, 409, 429) or not 400 <= status < 500)
+            await asyncio.sleep(pause if retry and pause else 0)
+            if not retry:
+                break
+        return answer
+
+    async def _run(self, call: ToolCall, turn: Turn) -> Message:
+        result = await turn.tools.call(call.name, call.arguments)
+        text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
+        return Message("tool", text, call_id=call.id, name=call.name)

@@ -1,0 +1,88 @@
+"""Whether work that a trial started is still running. If so, the worker must not see another trial."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from types import FrameType
+from typing import Any
+
+_GRACE_SECONDS = 0.05
+
+
+class Leftovers:
+    """Made once the agent is imported: threads that stay where they were then belong to no trial."""
+
+    def __init__(self) -> None:
+        self._resting = {ident: _place(frame) for ident, frame in sys._current_frames().items()}
+        self._children = self._child_usage()
+
+    def threads(self) -> bool:
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while busy := self._any_thread_busy():
+            if time.monotonic() > deadline:
+                break
+            time.sleep(0.001)
+        return busy
+
+    def tasks(self, loop: Any) -> bool:
+        asyncio, deadline = sys.modules["asyncio"], time.monotonic() + _GRACE_SECONDS
+        loop.run_until_complete(asyncio.sleep(0))
+        while (busy := bool(asyncio.all_tasks(loop)) or _has_timers(loop)) and time.monotonic() < deadline:
+            loop.run_until_complete(asyncio.sleep(0.001))
+        return busy
+
+    def may_have_processes(self) -> bool:
+        """False when no process was started, which spares the runner the search for them."""
+        before, self._children = self._children, self._child_usage()
+        if before != self._children or not hasattr(os, "waitid"):
+            return True
+        try:
+            os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            return False
+        return True
+
+    def _any_thread_busy(self) -> bool:
+        own = threading.get_ident()
+        return any(
+            ident != own and not _awaits_work(frame) and self._resting.get(ident) != _place(frame)
+            for ident, frame in sys._current_frames().items()
+        )
+
+    @staticmethod
+    def _child_usage() -> tuple[float, ...]:
+        import resource
+
+        return tuple(resource.getrusage(resource.RUSAGE_CHILDREN))
+
+
+def _place(frame: FrameType | None) -> list[tuple[str, int]]:
+    place = []
+    while frame:
+        place.append((frame.f_code.co_filename, frame.f_lineno))
+        frame = frame.f_back
+    return place
+
+
+def _awaits_work(frame: FrameType) -> bool:
+    """A pool's idle thread: it waits with no time-out on an empty queue."""
+    if _is(frame, "concurrent.futures.thread", "_worker"):
+        queue = frame.f_locals.get("work_queue")
+        return queue is not None and queue.empty() and "work_item" not in frame.f_locals
+    caller = frame.f_back
+    if caller is None or not (_is(frame, "threading", "wait") and _is(caller, "queue", "get")):
+        return False
+    return caller.f_locals["timeout"] is None and not caller.f_locals["self"]._qsize()
+
+
+def _is(frame: FrameType, module: str, function: str) -> bool:
+    return frame.f_code.co_name == function and frame.f_globals.get("__name__") == module
+
+
+def _has_timers(loop: Any) -> bool:
+    """aiohttp's timers only close idle connections."""
+    callbacks = (timer._callback for timer in getattr(loop, "_scheduled", ()) if not timer.cancelled())
+    return any(not str(getattr(each, "__module__", "")).startswith("aiohttp") for each in callbacks)

@@ -1,0 +1,102 @@
+"""Import the agent once, then run the turns that the runner orders."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import sys
+import traceback
+from collections.abc import Callable
+from functools import reduce
+from importlib import import_module
+from typing import Any
+
+from .channel import Channel
+from .leftovers import Leftovers
+from .patch import Patch
+from .task import Task, make_tool
+
+
+class Worker:
+    def __init__(self, channel: Channel, entry: str, patches: dict[str, str]) -> None:
+        self._channel = channel
+        self._function = _load(entry)
+        self._patches = {tool: Patch(tool, target, channel.call) for tool, target in patches.items()}
+        self._leftovers = Leftovers()
+        self._loop: Any = None
+
+    def turn(self, order: dict[str, Any]) -> dict[str, Any]:
+        schemas = {schema["name"]: schema["parameters"] for schema in order["tools"]}
+        for tool, patch in self._patches.items():
+            patch.apply(schemas.get(tool, {}))
+        task = Task(order, [make_tool(schema, self._channel.call) for schema in order["tools"]])
+        try:
+            answer = {"reply": _as_reply(self._settle(self._function(task)))}
+        except Exception as error:
+            answer = _failure(error)
+        return {**answer, **self.finish()} if order["last"] else answer
+
+    def finish(self) -> dict[str, Any]:
+        busy = (self._loop is not None and self._leftovers.tasks(self._loop)) or self._leftovers.threads()
+        if not busy:  # Work that goes on must not reach the real function.
+            for patch in self._patches.values():
+                patch.undo()
+        return {"busy": busy, "processes": self._leftovers.may_have_processes()}
+
+    def _settle(self, result: Any) -> Any:
+        """One loop serves every trial, since a client that was built at import stays bound to its first."""
+        if not inspect.isawaitable(result):
+            return result
+        import asyncio
+
+        self._loop = self._loop or asyncio.new_event_loop()
+        asyncio.set_event_loop(self._loop)
+        return self._loop.run_until_complete(result)
+
+
+def _load(entry: str) -> Callable[[Task], Any]:
+    module, _, path = entry.rpartition(":")
+    if module.endswith(".py"):
+        folder, file = os.path.split(os.path.join(sys.path[0], module))
+        sys.path.insert(0, folder)
+        module = file[: -len(".py")]
+    function: Any = reduce(getattr, path.split("."), import_module(module))
+    if not callable(function):
+        raise TypeError(f"`{entry}` is not a function")
+    return function  # type: ignore[no-any-return]
+
+
+def _as_reply(value: Any) -> str:
+    if value is not None and not isinstance(value, str):
+        raise TypeError(
+            f"the entry function returned {type(value).__name__}; it must return the reply as str"
+        )
+    return value or ""
+
+
+def _failure(error: BaseException) -> dict[str, Any]:
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__package__") in (__package__, "importlib", "asyncio"):
+        frames = frames.tb_next
+    summary = f"{type(error).__name__}: {error}".strip()
+    return {"raised": summary, "log": "".join(traceback.format_exception(type(error), error, frames))}
+
+
+def main() -> None:
+    settings = json.loads(sys.argv[2])
+    del sys.argv[1:]
+    sys.path[0] = settings["root"]
+    channel = Channel()
+    try:
+        worker = Worker(channel, settings["entry"], settings["patch"])
+    except Exception as error:
+        channel.send(_failure(error))
+        return
+    folder = os.getcwd()
+    channel.send({"ready": True})
+    while True:
+        order = channel.receive()
+        if order.get("first"):
+            os.chdir(folder)
+        channel.send(worker.turn(order) if "message" in order else worker.finish())

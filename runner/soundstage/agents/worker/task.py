@@ -1,0 +1,72 @@
+"""What an `entry` function is given."""
+
+from __future__ import annotations
+
+import keyword
+from collections.abc import Callable
+from inspect import Parameter, Signature
+from pathlib import Path
+from typing import Any, Literal, Optional
+
+Call = Callable[[str, dict[str, Any]], Any]
+
+_TYPES = {"string": str, "number": float, "integer": int, "boolean": bool, "array": list, "object": dict}
+
+
+class Task:
+    def __init__(self, order: dict[str, Any], tools: list[Callable[..., Any]]) -> None:
+        self.message: str = order["message"]
+        self.history: list[dict[str, str]] = order["history"]
+        self.session_id: str = order["session_id"]
+        self.workspace = Path(order["workspace"])
+        self.tools = tools
+
+
+def make_tool(schema: dict[str, Any], call: Call) -> Callable[..., Any]:
+    """A plain function for one of the world's tools. The world, not the signature, checks the arguments."""
+    name, signature = schema["name"], _signature(schema["parameters"])
+    optional = {each.name for each in signature.parameters.values() if each.default is None}
+
+    def tool(*positional: Any, **named: Any) -> Any:
+        if len(positional) > len(signature.parameters):
+            raise TypeError(f"{name}() takes {len(signature.parameters)} arguments, not {len(positional)}")
+        given = {**dict(zip(signature.parameters, positional)), **named}  # noqa: B905 - Python 3.9
+        return call(name, {key: v for key, v in given.items() if v is not None or key not in optional})
+
+    tool.__name__ = tool.__qualname__ = name
+    tool.__doc__ = schema["description"] or name
+    tool.__annotations__ = {
+        each.name: each.annotation for each in signature.parameters.values() if each.kind != each.VAR_KEYWORD
+    }
+    tool.__dict__.update(__signature__=signature, schema=schema)
+    return tool
+
+
+def _signature(parameters: dict[str, Any]) -> Signature:
+    properties, required = parameters.get("properties") or {}, parameters.get("required") or ()
+    names = [name for name in properties if name.isidentifier() and not keyword.iskeyword(name)]
+    listed = [
+        Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, annotation=_hint(properties[name]))
+        if name in required
+        else Parameter(
+            name, Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=_maybe(properties[name])
+        )
+        for name in sorted(names, key=lambda name: name not in required)
+    ]
+    if len(names) < len(properties):
+        listed.append(Parameter("other_arguments", Parameter.VAR_KEYWORD))
+    return Signature(listed)
+
+
+def _maybe(schema: Any) -> Any:
+    return Optional[_hint(schema)]  # noqa: UP045 - evaluated, on Python 3.9 too
+
+
+def _hint(schema: Any) -> Any:
+    if not isinstance(schema, dict):
+        return Any
+    if schema.get("enum") and all(isinstance(each, str) for each in schema["enum"]):
+        return Literal[tuple(schema["enum"])]
+    if schema.get("type") == "array" and "items" in schema:
+        return list.__class_getitem__(_hint(schema["items"]))
+    return _TYPES.get(str(schema.get("type")), Any)

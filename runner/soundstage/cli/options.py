@@ -1,0 +1,82 @@
+"""The flags that several commands share. It imports only `click`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
+_PATH = click.Path(path_type=Path)
+
+
+class Options(NamedTuple):
+    """The flags of every command that runs trials."""
+
+    paths: tuple[str, ...]
+    config: Path | None
+    out: Path
+    keywords: tuple[str, ...]
+    tags: tuple[str, ...]
+    variants: tuple[str, ...]
+    jobs: int | None
+    shard: tuple[int, int] | None
+    isolation: str | None
+    image: str | None
+    pass_env: tuple[str, ...]
+    report_only: bool
+
+
+def _parse_shard(
+    _context: click.Context, _parameter: click.Parameter, text: str | None
+) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise click.BadParameter("write it as I/N with I from 1 to N, such as 2/3")
+    return int(index), int(count)
+
+
+config_option = click.option("--config", type=_PATH, help="The config, in place of ./soundstage.yaml.")
+out_option = click.option(
+    "--out", type=_PATH, default="soundstage-results", show_default=True, help="The results folder."
+)
+baseline_option = click.option("--baseline", type=_PATH, metavar="RESULTS", help="Results to compare with.")
+_SELECTING = (
+    click.argument("paths", nargs=-1, metavar="[PATH]..."),
+    config_option,
+    click.option("-k", "keywords", multiple=True, metavar="TEXT", help="Only names that hold this text."),
+    click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only scenarios with this tag."),
+)
+_RUNNING = (
+    *_SELECTING,
+    out_option,
+    click.option("--variant", "variants", multiple=True, metavar="NAME", help="A variant from the config."),
+    click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="How many trials run at once."),
+    click.option("--shard", callback=_parse_shard, metavar="I/N", help="Run the Ith of N parts."),
+    click.option(
+        "--isolation",
+        type=click.Choice(["none", "run", "trial"]),
+        help="No container (the default), one for the run, or one for each trial's agent.",
+    ),
+    click.option("--image", help="The agent's image, in place of the config's `container:` block."),
+    click.option("--pass-env", multiple=True, metavar="NAME", help="A variable for a live tier's container."),
+    click.option("--report-only", is_flag=True, help="Exit 0 even when the gate does not hold."),
+)
+
+
+def _apply(decorators: tuple[Callable[[Any], Any], ...], command: _Command) -> _Command:
+    for decorator in reversed(decorators):
+        command = decorator(command)
+    return command
+
+
+def selection_options(command: _Command) -> _Command:
+    """PATH, `--config`, `-k` and `--tag`."""
+    return _apply(_SELECTING, command)
+
+
+def running_options(command: _Command) -> _Command:
+    """All the fields of `Options`."""
+    return _apply(_RUNNING, command)

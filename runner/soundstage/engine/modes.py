@@ -1,0 +1,141 @@
+"""A tier is a choice of where answers come from. This makes that choice, and builds a trial's services."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+from soundstage.agents.surroundings import Surroundings
+from soundstage.core.evidence import Evidence
+from soundstage.core.http import Service
+from soundstage.core.plan import PlannedTrial
+from soundstage.engine.run import Run
+from soundstage.models.endpoint import ModelEndpoint
+from soundstage.models.fixture import FixtureSource
+from soundstage.models.live import LiveSource
+from soundstage.models.prices import Prices
+from soundstage.models.recorder import RecordingSource
+from soundstage.models.script import ScriptSource
+from soundstage.models.source import Source
+from soundstage.recording.scrubber import Scrubber
+from soundstage.scenario.config import Config
+from soundstage.scenario.scenario import Scenario
+from soundstage.scenario.spec.script import Step
+from soundstage.scenario.world import World
+from soundstage.tools.http import HttpTools
+from soundstage.tools.http_service import open_service
+from soundstage.tools.mcp_world import WorldServer
+from soundstage.tools.servers import open_server
+from soundstage.tools.simulated import SimulatedTools
+
+
+@dataclass(frozen=True, slots=True)
+class Mode:
+    model: Literal["script", "fixture", "live", "record"]
+    servers: Literal["replay", "live", "record"]
+    """Real MCP servers and HTTP services."""
+    flow: bool = True
+    """Whether the path is checked, beside the outcome."""
+    folder: Path | None = None
+    """The fixtures to read, in place of the scenario's own."""
+    reuse: bool = False
+    """When recording: answer from the old fixture up to the first request that changed."""
+    steps: Sequence[Step] | None = None
+    """A script in place of the scenario's own."""
+
+
+_LIVE = Mode("live", "live", flow=False)
+MODES = {
+    "deterministic": Mode("script", "replay"),
+    "replay": Mode("fixture", "replay"),
+    "benchmark": _LIVE,
+    "judge": _LIVE,
+}
+
+
+def fixture_folder(config: Config, scenario: Scenario, planned: PlannedTrial) -> Path:
+    """A script may ask real servers other things than the recorded model did, so the two are kept apart."""
+    if planned.tier == "deterministic" and "replay" in scenario.tiers:
+        return config.fixture_folder(scenario.name, f"{planned.variant or ''}+script")
+    return config.fixture_folder(scenario.name, planned.variant)
+
+
+@dataclass(slots=True)
+class Services:
+    source: Source
+    model: ModelEndpoint
+    tools: SimulatedTools
+    by_path: dict[str, Service]
+    recorders: list[Any] = field(default_factory=list)
+
+    def files(self, attempts: int) -> dict[str, str]:
+        """The fixture that was recorded, by file name."""
+        return {name: text for each in self.recorders for name, text in each.files(attempts).items()}
+
+
+def build_services(
+    run: Run,
+    planned: PlannedTrial,
+    scenario: Scenario,
+    mode: Mode,
+    world: World,
+    surroundings: Surroundings,
+    evidence: Evidence,
+) -> Services:
+    config, limits = run.config, scenario.limits
+    scrubber = Scrubber(run.redactor, _swaps(surroundings))
+    reads_fixtures = mode.model in ("fixture", "record") or scenario.spec.mcp or scenario.services
+    folder = mode.folder or (fixture_folder(config, scenario, planned) if reads_fixtures else config.fixtures)
+    source = _source(run, scenario, mode, folder, scrubber, evidence)
+    priced = mode.model in ("live", "record") or limits.cost is not None
+    model = ModelEndpoint(
+        source,
+        evidence,
+        limits=limits,
+        model=config.spec.variants[planned.variant].model if planned.variant else None,
+        price=Prices(config.spec.prices).of if priced else None,
+    )
+    tools = SimulatedTools(world, evidence, limits)
+    shared: dict[str, Any] = {
+        "mode": mode.servers,
+        "folder": folder,
+        "rules": scenario.replay,
+        "scrubber": scrubber,
+        "evidence": evidence,
+        "environ": run.environ,
+    }
+    real: dict[str, Service] = {}
+    for name, server in scenario.spec.mcp.items():
+        real[f"mcp/{name}"] = open_server(name, server, root=config.root, limits=limits, **shared)
+    for name, service in scenario.services.items():
+        real[f"http/{name}"] = open_service(name, service, **shared)
+    by_path = {"model": model, "tools": HttpTools(tools), "mcp": WorldServer(tools), **real}
+    recorders = [
+        *([source] if mode.model == "record" else []),
+        *(real.values() if mode.servers == "record" else []),
+    ]
+    return Services(source, model, tools, by_path, recorders)
+
+
+def _source(
+    run: Run, scenario: Scenario, mode: Mode, folder: Path, scrubber: Scrubber, evidence: Evidence
+) -> Source:
+    if mode.model == "script":
+        return ScriptSource(scenario, evidence, swaps=scrubber.swaps, steps=mode.steps)
+    if mode.model == "fixture":
+        return FixtureSource(folder, scenario.replay, scrubber, evidence)
+    live = LiveSource(run.live, evidence)
+    if mode.model == "live":
+        return live
+    return RecordingSource(live, scenario.replay, scrubber, reuse=folder if mode.reuse else None)
+
+
+def _swaps(surroundings: Surroundings) -> dict[str, str]:
+    address = surroundings.address
+    return {
+        "workspace": str(address.workspace),
+        "home": str(address.home),
+        "lane": str(address.folder),
+        "root": str(surroundings.root),
+        "gateway": address.url,
+    }

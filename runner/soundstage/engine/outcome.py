@@ -1,0 +1,86 @@
+"""From a trial's evidence to its status and record."""
+
+from dataclasses import replace
+
+from soundstage.core.conversation import Usage
+from soundstage.core.evidence import Evidence
+from soundstage.core.plan import PlannedTrial
+from soundstage.core.record import Check, Status, TrialRecord
+from soundstage.core.transcript import ModelTurn, UserTurn
+from soundstage.engine.dialogue import Ending
+from soundstage.scenario.scenario import Scenario
+
+_EXIT_CODE = "expect.exit_code"
+_MAX_REASON = 500
+
+
+def write_up(
+    planned: PlannedTrial, scenario: Scenario, evidence: Evidence, ending: Ending, judged: list[Check]
+) -> TrialRecord:
+    checks = _all_checks(scenario, evidence, ending, judged)
+    status, reason = _status(evidence, ending, checks)
+    turns = [event for event in evidence.transcript if isinstance(event, ModelTurn)]
+    crashed = any(check.name == _EXIT_CODE and not check.passed for check in checks) and ending.exit_code
+    return TrialRecord(
+        planned.scenario,
+        planned.tier,
+        planned.trial,
+        status,
+        variant=planned.variant,
+        critical=scenario.spec.critical,
+        reason=reason if reason is None or status == "error" else _one_line(reason),
+        stop_reason=ending.stop_reason or ("crash" if crashed else None),
+        file=scenario.file,
+        line=scenario.line,
+        checks=checks,
+        misses=(evidence.misses or evidence.unused) if status == "stale" else [],
+        warnings=list(dict.fromkeys(evidence.warnings)),
+        transcript=evidence.transcript,
+        usage=sum((turn.usage for turn in turns), Usage()),
+        seconds=round(ending.seconds, 4),
+        turns=sum(isinstance(event, UserTurn) for event in evidence.transcript),
+        model_calls=len(turns),
+        attempts=evidence.attempts,
+    )
+
+
+def _all_checks(scenario: Scenario, evidence: Evidence, ending: Ending, judged: list[Check]) -> list[Check]:
+    """What stopped the agent comes first, since the other failures mostly follow from it."""
+    exits = [_with_complaint(check, ending) for check in judged if check.name == _EXIT_CODE]
+    stops = [check for check in evidence.checks if check.kind in ("agent", "limit")]
+    found = [check for check in evidence.checks if check.kind not in ("agent", "limit")]
+    checks = [*stops, *exits, *found, *(check for check in judged if check.name != _EXIT_CODE)]
+    if scenario.spec.draft:
+        message = "this is a draft: confirm what should happen, then remove `draft: true`"
+        file, line = scenario.locate("draft")
+        checks.insert(0, Check("draft", "script", False, message=message, file=file, line=line))
+    return checks
+
+
+def _with_complaint(check: Check, ending: Ending) -> Check:
+    if check.passed or not ending.complaint:
+        return check
+    return replace(check, message=f"the agent gave up: {ending.complaint}")
+
+
+def _status(evidence: Evidence, ending: Ending, checks: list[Check]) -> tuple[Status, str | None]:
+    if evidence.misses:
+        return "stale", evidence.misses[0].reason
+    if evidence.errors:
+        return "error", evidence.errors[0]
+    if failed := next((check for check in checks if not check.passed), None):
+        return (
+            "failed",
+            f"{failed.name}: {failed.message or f'expected {failed.expected}, got {failed.actual}'}",
+        )
+    if ending.stop_reason or ending.exit_code is None or not checks:
+        return "error", f"the trial was not judged to its end ({ending.stop_reason or 'nothing was checked'})"
+    if evidence.unused:
+        return "stale", evidence.unused[0].reason
+    return "passed", None
+
+
+def _one_line(text: str) -> str:
+    """Cut between words, so that no part of a secret escapes redaction."""
+    line = " ".join(text.split())
+    return line if len(line) <= _MAX_REASON else f"{line[:_MAX_REASON].rpartition(' ')[0]} …"

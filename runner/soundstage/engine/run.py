@@ -1,0 +1,50 @@
+"""What all the trials of one run share."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from soundstage.agents.launcher import Launcher
+from soundstage.engine.venue import Venue
+from soundstage.models.live import LiveClient
+from soundstage.scenario.config import Config
+from soundstage.scenario.suite import Suite
+from soundstage.system.redaction import Redactor
+
+
+@dataclass
+class Run:
+    config: Config
+    suite: Suite
+    venue: Venue
+    jobs: int
+    may_go_live: bool = False
+    """Whether a live model may be asked. Such a run stays in one process, which shares one budget."""
+    sandbox: Callable[[], Launcher] | None = None
+    """Makes each runner's launcher, when agents do not run on this machine."""
+    environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
+    stopped: str | None = None
+    """Once it is set no further trial starts. It reads well after "The run is partial:"."""
+    _live: LiveClient | None = None
+
+    @cached_property
+    def redactor(self) -> Redactor:
+        return Redactor.from_environment(self.environ, self.config.spec.redact)
+
+    @property
+    def live(self) -> LiveClient:
+        assert self.may_go_live, "a pull request tier asked for the live model"
+        if self._live is None:
+            providers = self.config.spec.providers
+            self._live = LiveClient(providers, self.environ, self.redactor, concurrency=self.jobs)
+        return self._live
+
+    def may_continue(self) -> bool:
+        if self._live and self._live.fatal:
+            self.stopped = self.stopped or self._live.fatal
+        return self.stopped is None
+
+    async def close(self) -> None:
+        if self._live:
+            await self._live.close()

@@ -1,0 +1,122 @@
+"""The results folder: claiming it, and writing the plan and each trial as it ends."""
+
+import fcntl
+import json
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from soundstage.core.codec import encode
+from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.plan import Plan
+from soundstage.core.record import TrialRecord
+from soundstage.system.files import shown, write_atomic, write_failure
+from soundstage.system.redaction import Redactor
+
+# In the order of removal: a verdict must never outlast the trials that it speaks of.
+OUR_FILES = ("summary.json", "junit.xml", "comment.md", "report.html", "trials.jsonl", "run.json")
+_LIVE_TIER = re.compile(rb'"tier":\s*"(?:benchmark|judge)"')
+
+
+@contextmanager
+def claim_output(out: Path, *, keep: bool = False) -> Iterator[Path | None]:
+    """Lock a results folder and, unless `keep`, clear it. Gives the place that live results were moved to."""
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+        lock = os.open(out, os.O_RDONLY | os.O_DIRECTORY)
+    except OSError as error:
+        raise write_failure(out, error) from None
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            hint = "Wait for it to end, or give another `--out`."
+            raise SoundstageError(Problem("is in use by another run", shown(out), hint=hint)) from None
+        yield None if keep else _clear(out)
+    finally:
+        os.close(lock)
+
+
+def _clear(out: Path) -> Path | None:
+    try:
+        for partial in out.glob(".*.partial"):
+            partial.unlink()
+        if any(not name.startswith(".") for name in os.listdir(out)) and not _is_ours(out):
+            hint = "Give `--out` a new or empty folder."
+            raise SoundstageError(Problem("holds files that are not our results", shown(out), hint=hint))
+        if _holds_live_trials(out):
+            return _move_aside(out)
+        for name in OUR_FILES:
+            (out / name).unlink(missing_ok=True)
+    except OSError as error:
+        raise write_failure(out, error) from None
+    return None
+
+
+def _is_ours(out: Path) -> bool:
+    for name, keys in (
+        ("run.json", {"format", "scenarios", "trials"}),
+        ("summary.json", {"format", "groups"}),
+    ):
+        try:
+            document = json.loads((out / name).read_bytes())
+        except (OSError, ValueError, RecursionError):
+            continue
+        if isinstance(document, dict) and keys <= document.keys():
+            return True
+    return False
+
+
+def _holds_live_trials(out: Path) -> bool:
+    if not (out / "trials.jsonl").is_file():
+        return False
+    with (out / "trials.jsonl").open("rb") as lines:
+        return any(_LIVE_TIER.search(line) for line in lines)
+
+
+def _move_aside(out: Path) -> Path:
+    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime((out / "trials.jsonl").stat().st_mtime))
+    whole = Path(os.path.abspath(out))
+    aside, number = whole.with_name(f"{whole.name}-{stamp}"), 1
+    while aside.exists():
+        number += 1
+        aside = whole.with_name(f"{whole.name}-{stamp}-{number}")
+    aside.mkdir()
+    for name in OUR_FILES:
+        if (out / name).exists():
+            (out / name).rename(aside / name)
+    return aside
+
+
+def write_plan(out: Path, plan: Plan) -> None:
+    write_atomic(out / "run.json", encode(plan) + b"\n")
+
+
+class TrialWriter:
+    """Appends each record in one write, so forks share the file and a kill tears one line at most."""
+
+    def __init__(self, out: Path, redactor: Redactor, *, durable: bool = False) -> None:
+        self._path, self._redactor, self._durable = out / "trials.jsonl", redactor, durable
+        try:
+            self._file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+        except OSError as error:
+            raise write_failure(self._path, error) from None
+
+    def __enter__(self) -> "TrialWriter":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        os.close(self._file)
+
+    def add(self, record: TrialRecord) -> None:
+        line = self._redactor.encoded(encode(record)) + b"\n"
+        try:
+            while line:
+                line = line[os.write(self._file, line) :]
+            if self._durable:
+                os.fsync(self._file)
+        except OSError as error:
+            raise write_failure(self._path, error) from None
