@@ -6,7 +6,6 @@ from pathlib import Path
 import click
 
 from soundstage.core.record import TIERS
-from soundstage.scenario.config import load_config
 from soundstage.scenario.review import load_reviewed, warnings
 from soundstage.scenario.selection import select
 
@@ -19,9 +18,9 @@ def command(paths: tuple[str, ...], config_path: Path | None) -> None:
 
     Errors are listed for the whole project. PATH narrows the warnings and the count.
     """
-    config = load_config(config_path)
-    entries = select(config, load_reviewed(config), paths=paths, tiers=TIERS).entries
-    for warning in warnings(config, entries):
+    config, suite = load_reviewed(config_path)
+    entries = select(config, suite, paths=paths, tiers=TIERS).entries
+    for warning in warnings(config, suite, entries):
         click.echo(f"warning: {warning}", err=True)
     counts = Counter(tier for entry in entries for tier in entry.tiers)
     tiers = ", ".join(f"{counts[tier]} {tier}" for tier in TIERS if counts[tier])

@@ -1,8 +1,8 @@
 """Python classes as worlds and as whole scenarios."""
 
-import inspect
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,9 @@ from typing import Any
 from soundstage.core.errors import suggest
 from soundstage.scenario.base import BaseScenario
 from soundstage.scenario.finding import suggest_file
-from soundstage.scenario.importing import import_file, is_users
+from soundstage.scenario.importing import file_of, import_file, is_users
 from soundstage.scenario.places import Key, Origin
+from soundstage.scenario.references import anchored
 from soundstage.scenario.spec.scenario import ScenarioSpec
 from soundstage.scenario.validation import dotted
 from soundstage.scenario.yaml_reader import MAX_DEPTH
@@ -40,41 +41,51 @@ def world_class(reference: str, root: Path, origin: Origin) -> type:
     return found
 
 
-def world_classes(path: str, root: Path) -> dict[str, type]:
+def world_classes(path: str, root: Path) -> list[type]:
     """The public worlds that a file defines. A file with no class in it is not imported."""
     if not _CLASS.search(read_text(Path(path))):
-        return {}
+        return []
     module = import_file(path, root)
-    return {
-        name: member
+    return [
+        member
         for name, member in vars(module).items()
         if isinstance(member, type) and member.__module__ == module.__name__
-        if _is_world(member) and member.__name__ == name and not name.startswith("_")
-    }
+        if member.__name__ == name and not name.startswith("_")
+        if _is_world(member) or (is_scenario(member) and has_scenario_keys(member))
+    ]
 
 
 def is_scenario(world: type) -> bool:
     return _is_data(getattr(world, "user", None))
 
 
+def has_scenario_keys(world: type) -> bool:
+    return any(_is_data(vars(world).get(key)) for key in ("expect", "flow", "script", "rubric", "tiers"))
+
+
 def class_origin(world: type, path: str) -> Origin:
     parents = [Origin(file, base.__name__) for base, file in class_files(world) if base is not world]
-    return Origin(path, world.__name__, tuple(reversed(parents)))
+    return Origin(path, world.__name__, tuple(parents))
 
 
 def class_files(world: type) -> Iterator[tuple[type, str]]:
     """The class and those of its bases that the user wrote, each with its file."""
     for base in world.__mro__:
-        file = getattr(inspect.getmodule(base), "__file__", None)
-        if file and is_users(file):
+        file = file_of(base)
+        if file and (base is world or is_users(file)):
             yield base, file
 
 
 def class_document(world: type, origin: Origin) -> dict[str, Any]:
     """The scenario's keys, from the attributes of a class."""
     _refuse_misspelt(world, origin)
-    values = {key: getattr(world, key, None) for key in _KEYS} | {"name": vars(world).get("name")}
-    document = {key: _plain(value, (key,), origin) for key, value in values.items() if _is_data(value)}
+    document: dict[str, Any] = {}
+    for base, file in reversed(list(class_files(world))):
+        given = {key: value for key, value in vars(base).items() if key in _KEYS}
+        if base is not world:
+            given.pop("name", None)
+        data = {key: _plain(value, (key,), origin) for key, value in given.items() if _is_data(value)}
+        document = {key: value for key, value in document.items() if key not in given} | anchored(data, file)
     document.setdefault("description", " ".join((world.__doc__ or "").split()))
     return {**document, "world": f"{origin.path}:{world.__name__}"}
 
@@ -91,15 +102,25 @@ def _is_data(value: Any) -> bool:
 
 def _refuse_misspelt(world: type, origin: Origin) -> None:
     """An attribute that is nearly a key, and that no code reads, would silently do nothing."""
-    names = {name for base, _ in class_files(world) for name, value in vars(base).items() if _is_data(value)}
-    if not (own := [name for name in names - {*_KEYS, *_OWN_WORLD} if not name.startswith("_")]):
+    classes = list(class_files(world))
+    defined = Counter(name for base, _ in classes for name, value in vars(base).items() if _is_data(value))
+    if not (own := sorted(name for name in defined.keys() - {*_KEYS, "state"} if not name.startswith("_"))):
         return
-    source = "\n".join(read_text(Path(file)) for file in {file for _, file in class_files(world)})
-    for name in sorted(own):
-        is_read = re.search(rf"\b{name}\b(?!\s*(:.*)?=[^=])", source)
-        if not is_read and (hint := suggest(name, [key for key in _KEYS if not hasattr(world, key)])):
+    words = Counter(word for file in {file for _, file in classes} for word in _words(file))
+    for name in own:
+        if words[name] <= defined[name] and (hint := _key_meant(name, world)):
             hint += " Start the name with `_` if it is your own."
             raise origin.error([name], f"the attribute `{name}` is no scenario key and is never read", hint)
+
+
+def _words(file: str) -> list[str]:
+    return re.findall(r"\w+", read_text(Path(file)))
+
+
+def _key_meant(name: str, world: type) -> str | None:
+    if name == "tools":
+        return "A class lists its tools in `get_available_tools()`."
+    return suggest(name, [key for key in _KEYS if abs(len(key) - len(name)) < 3 and not hasattr(world, key)])
 
 
 def _plain(value: Any, key: Key, origin: Origin) -> Any:

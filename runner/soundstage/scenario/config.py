@@ -38,19 +38,29 @@ class Config:
 
 def load_config(path: Path | None) -> Config:
     """The config at `path`, or in the working directory. The error lists every problem."""
-    path = find_config(path)
-    problems: list[Problem] = []
-    try:
-        requirements = _read_requirements(path.parent)
-    except SoundstageError as error:
-        problems = error.problems
-    try:
-        spec = _read_spec(path)
-    except SoundstageError as error:
-        problems = error.problems + problems
+    config, problems = read_config(path)
     if problems:
         raise SoundstageError(*problems)
-    return Config(path.parent, path, spec, requirements, Path(os.path.normpath(path.parent / spec.fixtures)))
+    return config
+
+
+def read_config(path: Path | None) -> tuple[Config, list[Problem]]:
+    """The config and its problems. Beside problems, it may say no more than where the other files are."""
+    path = find_config(path)
+    document, origin = read_mapping(path), Origin(str(path))
+    try:
+        spec = validate(ConfigSpec, document, origin)
+        problems = list(_faults(spec, origin))
+    except SoundstageError as error:
+        spec, problems = _layout_only(document, error), error.problems
+    fixtures = Path(os.path.normpath(path.parent / spec.fixtures))
+    if path.is_relative_to(fixtures):
+        problems.append(origin.problem(["fixtures"], "`fixtures` must be a folder of its own"))
+    try:
+        requirements = _read_requirements(path.parent, spec)
+    except SoundstageError as error:
+        raise SoundstageError(*problems, *error.problems) from None
+    return Config(path.parent, path, spec, requirements, fixtures), problems
 
 
 def read_mapping(path: Path) -> dict[Any, Any]:
@@ -63,12 +73,12 @@ def read_mapping(path: Path) -> dict[Any, Any]:
     return document
 
 
-def _read_spec(path: Path) -> ConfigSpec:
-    origin = Origin(str(path))
-    spec = validate(ConfigSpec, read_mapping(path), origin)
-    if problems := list(_faults(spec, origin)):
-        raise SoundstageError(*problems)
-    return spec
+def _layout_only(document: dict[Any, Any], error: SoundstageError) -> ConfigSpec:
+    layout = {key: document[key] for key in ("scenarios", "fixtures", "requirements") if key in document}
+    try:
+        return ConfigSpec.model_validate(layout)
+    except ValueError:
+        raise error from None
 
 
 def _faults(spec: ConfigSpec, origin: Origin) -> Iterator[Problem]:
@@ -83,8 +93,12 @@ def _faults(spec: ConfigSpec, origin: Origin) -> Iterator[Problem]:
         yield from agent_faults(spec.agent, variant.agent, origin, (*key, "agent"))
 
 
-def _read_requirements(root: Path) -> dict[str, str]:
-    if (path := find_yaml(root, "requirements")) is None:
+def _read_requirements(root: Path, spec: ConfigSpec) -> dict[str, str]:
+    if "requirements" in spec.model_fields_set:
+        path = root / spec.requirements if spec.requirements else None
+    else:
+        path = find_yaml(root, "requirements")
+    if path is None:
         return {}
     requirements, origin = read_mapping(path), Origin(str(path))
     hint = "Write each as `ID: a sentence`, with quotes around an id that looks like a number."

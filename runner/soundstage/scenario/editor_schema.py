@@ -60,6 +60,8 @@ def _loosen(schema: Schema) -> None:
     """Any key may be inherited, and any value may come from a matrix row."""
     schema.pop("required", None)
     schema.pop("propertyNames", None)
+    if schema.get("additionalProperties") is False:
+        schema["patternProperties"] = {r"\{\{": {}}
     for branch in schema.get("anyOf", []):
         _loosen(branch)
     for value in (

@@ -9,9 +9,8 @@ from soundstage.core.errors import Problem, SoundstageError
 from soundstage.scenario.config import read_mapping
 from soundstage.scenario.finding import suggest_file
 from soundstage.scenario.places import Origin
-from soundstage.scenario.references import anchored, beside
+from soundstage.scenario.references import anchored
 from soundstage.scenario.spec.agent import AGENT_KINDS
-from soundstage.scenario.spec.base import listed
 from soundstage.system.files import shown
 
 MAX_CHAIN = 32
@@ -28,6 +27,7 @@ class Base:
 
     document: Document
     origin: Origin
+    mentions_matrix: bool
 
 
 class Bases:
@@ -38,10 +38,11 @@ class Bases:
         self._chain: list[str] = []
 
     def named_by(self, document: Document, origin: Origin) -> tuple[Base, ...]:
-        names = listed(document.get("extends", []))
+        """The files that an anchored document extends."""
+        names = document.get("extends", [])
         if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
             raise origin.error(["extends"], "`extends` must be a file or a list of files")
-        return tuple(self._base(beside(origin.path, name), origin) for name in names)
+        return tuple(self._base(name, origin) for name in names)
 
     def _base(self, path: str, child: Origin) -> Base:
         if path in self._chain:
@@ -70,7 +71,9 @@ class Bases:
         bases = self.named_by(own, Origin(path))
         document = inherit(bases, own)
         document.pop("name", None)
-        return Base(document, Origin(path, 0, tuple(base.origin for base in bases)))
+        return Base(
+            document, Origin(path).extending([base.origin for base in bases]), "matrix" in repr(document)
+        )
 
 
 def inherit(bases: tuple[Base, ...], own: Document) -> Document:

@@ -9,6 +9,8 @@ from soundstage.system.files import shown
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
+_FOREIGN = ("node_modules", "soundstage-results")
+
 
 def find_config(path: Path | None) -> Path:
     """The absolute path of the config: the file given, or the one in the given or working directory."""
@@ -42,9 +44,9 @@ def scenario_files(folder: str, skip: Collection[str], above: tuple[str, ...] = 
     except OSError as error:
         raise SoundstageError(Problem(f"cannot be read: {error.strerror}", shown(Path(folder)))) from None
     for item in items:
-        if item.name.startswith(("_", ".")) or item.name == "node_modules" or item.path in skip:
+        if item.name.startswith(("_", ".")) or item.name in _FOREIGN or item.path in skip:
             continue
-        if os.path.isdir(item):
+        if item.is_dir(follow_symlinks=False) or (item.is_symlink() and os.path.isdir(item)):
             yield from scenario_files(item.path, skip, (*above, real))
         elif item.name.lower().endswith(YAML_SUFFIXES) or item.name.endswith(".py"):
             yield item.path

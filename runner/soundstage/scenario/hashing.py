@@ -4,7 +4,7 @@ import ast
 import hashlib
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from soundstage.scenario.classes import class_files
 from soundstage.scenario.finding import suggest_file
 from soundstage.scenario.references import rewrite_paths
 from soundstage.scenario.scenario import Scenario
+from soundstage.scenario.state.shared import read_frozen
 from soundstage.system.files import read_text, shown
 
 _LABELS = ("format", "name", "description", "critical", "tags", "covers", "audit")
@@ -57,11 +58,7 @@ def _digest(value: Any) -> str:
 
 
 def _json_file(path: str) -> str:
-    try:
-        return _digest(json.loads(read_text(Path(path))))
-    except (ValueError, RecursionError) as error:
-        cause, line = getattr(error, "msg", error), getattr(error, "lineno", None)
-        raise SoundstageError(Problem(f"is not valid JSON: {cause}", shown(Path(path)), line)) from None
+    return _digest(read_frozen(Path(path)))
 
 
 def _tree(path: str) -> str:
@@ -80,15 +77,25 @@ def _tree(path: str) -> str:
 
 
 def _source(path: str) -> str:
-    """The code of a Python file and of the files beside it that it imports."""
+    """The code of a Python file and of the neighbours that it imports, with their shared state."""
     files, code = [path], []
     for file in files:
         tree = ast.parse(read_text(Path(file)))
-        code.append(ast.unparse(tree))
+        data = (os.path.join(os.path.dirname(file), name) for name in _shared_files(tree))
+        code += [ast.unparse(tree), *(_json_file(each) for each in data if os.path.isfile(each))]
         beside = (os.path.join(os.path.dirname(file), *name.split(".")) for name in _imports(tree))
         candidates = (f"{stem}{ending}" for stem in beside for ending in (".py", f"{os.sep}__init__.py"))
         files += [each for each in dict.fromkeys(candidates) if each not in files and os.path.isfile(each)]
     return _digest(code)
+
+
+def _shared_files(tree: ast.AST) -> Iterator[str]:
+    for node in ast.walk(tree):
+        match node:
+            case ast.Call(
+                ast.Name("shared_state") | ast.Attribute(attr="shared_state"), [ast.Constant(name)]
+            ):
+                yield str(name)
 
 
 def _imports(tree: ast.AST) -> list[str]:

@@ -41,6 +41,14 @@ def import_file(path: str, root: Path) -> ModuleType:
     return _modules[path]
 
 
+def file_of(definition: type) -> str | None:
+    """The file that defines a class."""
+    tables = (sys.modules, *_set_aside.values())
+    modules = [table[definition.__module__] for table in tables if definition.__module__ in table]
+    holders = [module for module in modules if vars(module).get(definition.__name__) is definition]
+    return next((getattr(module, "__file__", None) for module in holders or modules), None)
+
+
 def is_users(path: str) -> bool:
     """Whether a file or folder is the user's own code, and not installed or ours."""
     below = f"{path}{os.sep}"
@@ -137,5 +145,5 @@ def _import_problem(error: BaseException, path: str) -> Problem:
     file, line = next((place for place in reversed(places) if is_users(place[0])), (path, None))
     hint = None
     if isinstance(error, ModuleNotFoundError):
-        hint = "Install it beside Soundstage, which imports this file. If it is no scenario, start its name with `_`."
+        hint = "Install it beside Soundstage. If the file is no scenario, start its name with `_`."
     return Problem(f"cannot be imported: {type(error).__name__}: {cause}", shown(Path(file)), line, hint)

@@ -5,11 +5,15 @@ import itertools
 import json
 import math
 import re
+from collections import Counter
 from typing import Any
 
+from soundstage.scenario.names import folded
 from soundstage.scenario.places import Origin
 
 MAX_ROWS = 10_000
+MAX_MATRIX_VALUES = 20_000_000
+"""For a scenario, with all its rows written out."""
 
 Row = dict[str, Any]
 
@@ -18,19 +22,23 @@ _UNSAFE = re.compile(r"[^\w.+-]+")
 _FORMS = "Give a list of values for each name, a list of rows, or a mapping of named rows."
 
 
-def matrix_rows(matrix: Any, origin: Origin) -> list[tuple[str, Row]]:
+def matrix_rows(document: dict[Any, Any], origin: Origin) -> list[tuple[str, Row]]:
     """Each row, with the label that it adds to the scenario's name."""
+    matrix = document["matrix"]
     if matrix in ({}, [], None):
         raise origin.error(["matrix"], "`matrix` has no rows", _FORMS)
     if isinstance(matrix, dict) and all(isinstance(row, dict) for row in matrix.values()):
         rows = [(str(label), row) for label, row in matrix.items()]
     elif isinstance(matrix, dict):
-        rows = [(_label(row), row) for row in _product(matrix, origin)]
+        rows = _labelled(_product(matrix, origin))
     elif isinstance(matrix, list) and all(isinstance(row, dict) for row in matrix):
-        rows = [(_label(row), row) for row in matrix]
+        rows = _labelled(matrix)
     else:
         raise origin.error(["matrix"], "each row of `matrix` must be a mapping", _FORMS)
     _hold_limit(len(rows), origin)
+    if len(rows) * (_size(document) - _size(matrix)) > MAX_MATRIX_VALUES:
+        message = f"the rows of `matrix` hold more than the limit of {MAX_MATRIX_VALUES:,} values together"
+        raise origin.error(["matrix"], message, "Keep large state in a JSON file, and name it with `$file`.")
     for label, row in rows:
         if "/" in label:
             raise origin.error(["matrix", label], f"the row's name `{label}` holds a slash")
@@ -55,12 +63,28 @@ def _hold_limit(count: int, origin: Origin) -> None:
         raise origin.error(["matrix"], f"`matrix` has {count:,} rows, more than the limit of {MAX_ROWS:,}")
 
 
+def _size(value: Any) -> int:
+    if isinstance(value, dict | list):
+        return 1 + sum(map(_size, value.values() if isinstance(value, dict) else value))
+    return 1
+
+
+def _labelled(rows: list[Row]) -> list[tuple[str, Row]]:
+    """A label comes from the row's own values, so that adding or moving a row moves no fixture."""
+    labels = [_label(row) for row in rows]
+    counts = Counter(map(folded, labels))
+    return [
+        (label if counts[folded(label)] == 1 else _marked(label, row), row)
+        for label, row in zip(labels, rows, strict=True)
+    ]
+
+
 def _label(row: Row) -> str:
-    """`name=value` pairs. They depend on no other row, so adding a row moves no fixture."""
     texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in row.items()}
     exact = ",".join(f"{name}={text}" for name, text in texts.items())
     safe = ",".join(f"{name}={_UNSAFE.sub('_', text).strip('_')}" for name, text in texts.items())
-    if safe == exact and len(exact) <= _LABEL_LENGTH:
-        return exact
-    digest = hashlib.sha256(exact.encode(errors="backslashreplace")).hexdigest()
-    return f"{safe[: _LABEL_LENGTH - 9]}-{digest[:8]}"
+    return exact if safe == exact and len(exact) <= _LABEL_LENGTH else _marked(safe, row)
+
+
+def _marked(label: str, row: Row) -> str:
+    return f"{label[: _LABEL_LENGTH - 9]}-{hashlib.sha256(json.dumps(row).encode()).hexdigest()[:8]}"

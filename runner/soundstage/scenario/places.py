@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from soundstage.core.errors import Problem, SoundstageError
-from soundstage.scenario.yaml_reader import Parser, plain_scalar
+from soundstage.scenario.yaml_reader import Parser, plain_scalar, read_yaml_text
 from soundstage.system.files import read_text, shown
 
 Key = Sequence[str | int]
@@ -25,10 +25,21 @@ class Origin:
     part: int | str = 0
     """The document's index, or the class's name."""
     parents: tuple["Origin", ...] = ()
+    """All that it inherits from, the one that wins first."""
+
+    def extending(self, bases: Sequence["Origin"]) -> "Origin":
+        inherited = (each for base in reversed(bases) for each in (Origin(base.path), *base.parents))
+        return Origin(self.path, self.part, tuple(dict.fromkeys([*self.parents, *inherited])))
 
     def locate(self, key: Key) -> tuple[Path, int]:
         """The file and line of `key`, or else of as much of it as is written down."""
-        _, path, line = self._search(key)
+        found = []
+        for origin in (self, *self.parents):
+            depth, line, final = _descend(origin._outline(), key)
+            found.append((depth, origin.path, line))
+            if final:
+                break
+        _, path, line = max(found, key=lambda each: each[0])
         return Path(path), line
 
     def problem(self, key: Key, message: str, hint: str | None = None) -> Problem:
@@ -37,13 +48,6 @@ class Origin:
 
     def error(self, key: Key, message: str, hint: str | None = None) -> SoundstageError:
         return SoundstageError(self.problem(key, message, hint))
-
-    def _search(self, key: Key) -> tuple[int, str, int]:
-        depth, line, final = _descend(self._outline(), key)
-        found = [(depth, self.path, line)]
-        if not final:
-            found += [parent._search(key) for parent in reversed(self.parents)]
-        return max(found, key=lambda each: each[0])
 
     def _outline(self) -> "_Node":
         try:
@@ -66,7 +70,7 @@ def _descend(node: _Node, key: Key) -> tuple[int, int, bool]:
     depth = 0
     while depth < len(steps):
         # A key of ours may be a dotted path, which a caller may have split.
-        spans = range(depth + 1, len(steps) + 1)
+        spans = range(len(steps), depth, -1)
         end = next((end for end in spans if ".".join(steps[depth:end]) in node.children), None)
         if end is None:
             return depth, node.line, not node.is_mapping
@@ -77,16 +81,18 @@ def _descend(node: _Node, key: Key) -> tuple[int, int, bool]:
 @lru_cache(maxsize=8)
 def _outlines(path: str, *_version: int) -> dict[int | str, _Node]:
     if path.endswith(".py"):
-        classes = (
-            each for each in ast.walk(ast.parse(Path(path).read_bytes())) if type(each) is ast.ClassDef
-        )
+        classes = (each for each in ast.walk(ast.parse(read_text(Path(path)))) if type(each) is ast.ClassDef)
         return {each.name: _class_outline(each) for each in classes}
-    documents = [node for node in yaml.compose_all(read_text(Path(path)), Parser) if not _is_null(node)]
+    documents = [node for node in yaml.compose_all(read_yaml_text(Path(path)), Parser) if not _is_null(node)]
     return {index: _yaml_outline(node, node.start_mark.line + 1) for index, node in enumerate(documents)}
 
 
 def _is_null(node: Any) -> bool:
-    return isinstance(node, yaml.ScalarNode) and not node.style and plain_scalar(node.value) is None
+    return isinstance(node, yaml.ScalarNode) and _scalar(node) is None
+
+
+def _scalar(node: Any) -> Any:
+    return node.value if node.style else plain_scalar(node.value)
 
 
 def _yaml_outline(node: Any, line: int) -> _Node:
@@ -95,7 +101,7 @@ def _yaml_outline(node: Any, line: int) -> _Node:
     if isinstance(node, yaml.SequenceNode):
         items = (_yaml_outline(item, item.start_mark.line + 1) for item in node.value)
         return _Node(line, {str(index): item for index, item in enumerate(items)}, False)
-    children = {key.value: _yaml_outline(value, key.start_mark.line + 1) for key, value in node.value}
+    children = {str(_scalar(key)): _yaml_outline(value, key.start_mark.line + 1) for key, value in node.value}
     if merged := children.pop("<<", None):
         for source in [merged] if merged.is_mapping else merged.children.values():
             children = source.children | children

@@ -1,4 +1,4 @@
-"""The other files that a scenario names: `$file`, `files`, `world` and `mcp`."""
+"""The other files that a scenario names: `extends`, `$file`, `files`, `world` and `mcp`."""
 
 import os
 from collections.abc import Callable
@@ -6,26 +6,28 @@ from pathlib import Path
 from typing import Any
 
 from soundstage.scenario.mcp_json import resolve_servers
+from soundstage.scenario.spec.base import listed
 
 Rewrite = Callable[[str, tuple[str | int, ...]], Any]
 """Takes a path and the key that it stands at, and gives what to put in its place."""
 
 
-def beside(file: str, path: str) -> str:
+def _beside(file: str, path: str) -> str:
     """The absolute form of a path that is written in `file`."""
     return os.path.normpath(os.path.join(os.path.dirname(file), path.replace("\\", "/")))
 
 
 def anchored(document: dict[Any, Any], file: str) -> dict[Any, Any]:
     """The document with each of its paths made absolute, from the folder of the file that holds it."""
-    folder = os.path.dirname(file)
 
     def anchor(path: str, _: object) -> str:
-        return os.path.join(folder, path) if "{{" in path else beside(file, path)
+        return os.path.join(os.path.dirname(file), path) if "{{" in path else _beside(file, path)
 
     document = rewrite_paths(document, anchor)
     if "mcp" in document:
-        document["mcp"] = resolve_servers(document["mcp"], Path(folder))
+        document["mcp"] = resolve_servers(document["mcp"], Path(file).parent)
+    if isinstance(names := listed(document.get("extends")), list):
+        document["extends"] = [_beside(file, name) if isinstance(name, str) else name for name in names]
     return document
 
 

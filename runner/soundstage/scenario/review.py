@@ -6,7 +6,7 @@ from pathlib import Path
 
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.scenario.agent import resolve_agent
-from soundstage.scenario.config import Config
+from soundstage.scenario.config import Config, read_config
 from soundstage.scenario.entry import Entry
 from soundstage.scenario.suite import Suite, read_suite
 from soundstage.system.files import shown
@@ -14,23 +14,31 @@ from soundstage.system.files import shown
 _MAX_LISTED = 20
 
 
-def load_reviewed(config: Config) -> Suite:
-    """The suite, if each scenario also has an agent. The error lists every problem."""
-    suite, problems = read_suite(config)
+def load_reviewed(path: Path | None) -> tuple[Config, Suite]:
+    """The project, if each scenario also has an agent. The error lists the problems of all its files."""
+    config, problems = read_config(path)
+    suite, in_suite = read_suite(config)
+    if problems := [*(problems or _agent_problems(config, suite)), *in_suite]:
+        raise SoundstageError(*dict.fromkeys(problems))
+    return config, suite
+
+
+def _agent_problems(config: Config, suite: Suite) -> Iterator[Problem]:
     # A project may name its agents in its variants alone.
-    needs_variant = not (config.spec.agent and config.spec.agent.kind) and config.spec.variants
+    has_own = config.spec.agent and config.spec.agent.kind
+    variant = None if has_own else next(iter(config.spec.variants), None)
     for entry in suite.entries.values():
         try:
-            resolve_agent(config, entry.open(), next(iter(config.spec.variants)) if needs_variant else None)
+            resolve_agent(config, entry.open(), variant)
         except SoundstageError as error:
-            problems += error.problems
-    if problems:
-        raise SoundstageError(*dict.fromkeys(problems))
-    return suite
+            yield from error.problems
 
 
-def warnings(config: Config, entries: Sequence[Entry]) -> Iterator[Problem]:
-    """What is valid, but keeps a run red."""
+def warnings(config: Config, suite: Suite, entries: Sequence[Entry]) -> Iterator[Problem]:
+    """What is valid, but keeps a run red or is never run."""
+    for origin in suite.unused_worlds:
+        hint = "Name it in a scenario's `world:`, or give the class a `user` attribute."
+        yield origin.problem((), f"no scenario uses `{origin.part}`", hint)
     for entry in entries:
         if entry.draft:
             hint = "Confirm what should happen, then remove `draft`."

@@ -67,7 +67,7 @@ def _named(config: Config, suite: Suite, path: str) -> set[str]:
     if name in suite.entries:
         return {name}
     for place in (os.path.abspath(path), os.path.join(config.root, path)):
-        if os.path.exists(place) and (found := _below(config, suite, place)):
+        if path and os.path.exists(place) and (found := _below(config, suite, place)):
             return found
     starts = (f"{name.rstrip('/')}/", f"{name}[")
     return {each for each in suite.entries if each.startswith(starts)}

@@ -1,26 +1,29 @@
-"""Putting a matrix row's values into a scenario, while expressions on `state` and `args` wait for the trial."""
+"""Putting a matrix row's values into a scenario. Expressions on `state` and `args` wait for the trial."""
 
 import json
 import math
 import re
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import Any
 
 from soundstage.core.errors import ScenarioError, SoundstageError, suggest
+from soundstage.scenario.expressions import is_literal, is_template, render
 from soundstage.scenario.matrix import Row
 from soundstage.scenario.places import Origin
 from soundstage.scenario.validation import dotted
 
 _Steps = tuple[Any, ...]
 
-_TEXT = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_TAG = re.compile(rf"(\{{[{{%]-?)((?:{_TEXT}|[^'\"])*?)(-?[}}%]\}})", re.DOTALL)
+_TEXT = r"""'(?:[^'\\]|\\.){0,9999}+'|"(?:[^"\\]|\\.){0,9999}+\""""
+_TAG = re.compile(rf"(\{{[{{%]-?)((?:{_TEXT}|(?!\{{[{{%])[^'\"]){{0,2000}}?)(-?[}}%]\}})", re.DOTALL)
 # Text, attributes, filters, tests and keyword arguments are matched only to be passed over.
 _TOKEN = re.compile(
-    rf"{_TEXT}|(?:[.|]|\bis\s+(?:not\s+)?)\s*\w+|\w+\s*=(?!=)|\d\w*"
-    r"|matrix(?:\.(?P<dot>\w+)|\[['\"](?P<item>\w+)['\"]\])|(?P<bare>\w+)",
+    rf"{_TEXT}|(?:[.|]|\bis\s+(?:not\s+)?)\s*\w+|\b\w++\s*=(?!=)|\d\w*"
+    r"|matrix(?:\.(?P<dot>\w+)|\[['\"](?P<item>\w+)['\"]\])|(?P<bare>\b\w++)(?!\()",
     re.DOTALL,
 )
+# With `$` before it, it is a line from a GitHub workflow that a user is talking about.
+_STRAY = re.compile(r"(?<!\$)\{\{\s*matrix\.\w")
 _NAME = re.compile(r"\s*(?:matrix\.)?([^\W\d]\w*)\s*")
 
 # The names that a trial gives to expressions keep their meaning. `matrix.NAME` reaches the row's value.
@@ -47,6 +50,15 @@ def substitute(document: dict[Any, Any], row: Row, origin: Origin) -> dict[Any, 
     return filled
 
 
+def stray_uses(value: Any, key: _Steps = ()) -> Iterator[_Steps]:
+    """The keys whose text asks for a row's value, in a scenario that has no `matrix`."""
+    if isinstance(value, str) and _STRAY.search(value):
+        yield key
+    elif isinstance(value, list) or (isinstance(value, dict) and not is_literal(value) and key != ("files",)):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from stray_uses(item, (*key, step))
+
+
 class _Filler:
     def __init__(self, row: Row, origin: Origin) -> None:
         self._row = row
@@ -54,14 +66,17 @@ class _Filler:
 
     def value(self, value: Any, key: _Steps) -> Any:
         if isinstance(value, str):
-            if "{{" in value or "{%" in value:
+            if is_template(value):
                 return self._template(value, key)
             return self._inline(value, key) if _is_expression(key) else value
         if isinstance(value, list):
             return [self.value(item, (*key, index)) for index, item in enumerate(value)]
-        if isinstance(value, dict) and list(value) != ["literal"]:
-            return self._mapping(value, key)
-        return value
+        if not isinstance(value, dict):
+            return value
+        if is_literal(value):
+            is_escape = key[0] != "tools" and is_template(str(value["literal"]))
+            return value["literal"] if is_escape else value
+        return self._mapping(value, key)
 
     def _mapping(self, mapping: dict[Any, Any], key: _Steps) -> dict[Any, Any]:
         filled = {}
@@ -87,7 +102,7 @@ class _Filler:
     def _tag(self, tag: re.Match[str], key: _Steps) -> Any:
         if simple := _NAME.fullmatch(tag[2]):
             name, reserved = simple[1], _reserved(key)
-            known = name in self._row or (self._row and key[0] not in _FREE_TEXT)
+            known = name in self._row or key[0] not in _FREE_TEXT
             if "." in tag[2] or (name not in reserved and known):
                 return self._lookup(name, key)
         inlined = self._inline(tag[2], key)
@@ -100,14 +115,12 @@ class _Filler:
             name = token["dot"] or token["item"]
             if not name and token["bare"] in self._row and token["bare"] not in _reserved(key):
                 name = token["bare"]
-            return f"({_literal(self._lookup(name, key))})" if name else token[0]
+            return _literal(self._lookup(name, key)) if name else token[0]
 
         return _TOKEN.sub(replace, expression)
 
     def _settle(self, template: str, key: _Steps) -> Any:
         """The template's value, or the template itself while it still needs a trial's names."""
-        from soundstage.scenario.expressions import render
-
         try:
             return template if _needs_trial(template, _reserved(key)) else render(template, {})
         except ScenarioError as error:
@@ -119,8 +132,6 @@ class _Filler:
         return self._row[name]
 
     def _unknown(self, name: str, key: _Steps) -> SoundstageError:
-        if not self._row:
-            return self._origin.error(key, f"`{dotted(key)}` uses `matrix.{name}`, but there is no `matrix`")
         hint = suggest(name, self._row) or f"The row has: {', '.join(self._row)}."
         return self._origin.error(key, f"`{dotted(key)}` uses `{name}`, which a matrix row lacks", hint)
 
@@ -138,10 +149,9 @@ def _reserved(key: _Steps) -> tuple[str, ...]:
         return _AGENT_NAMES
     if key[:2] == ("expect", "that"):
         return _CHECK_NAMES
-    return _WORLD_NAMES if key[0] in ("tools", "expect") else ("workspace", "root")
+    return _WORLD_NAMES if key[0] == "tools" else ("workspace", "root")
 
 
-@lru_cache(maxsize=1024)
 def _needs_trial(template: str, names: tuple[str, ...]) -> bool:
     return any(token["bare"] in names for tag in _TAG.finditer(template) for token in _TOKEN.finditer(tag[2]))
 
@@ -152,8 +162,8 @@ def _literal(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_literal, value))}]"
     if isinstance(value, float) and not math.isfinite(value):
-        return f"'{value}' | float"
-    return repr(value)
+        return f"('{value}' | float)"
+    return f"({value})" if isinstance(value, int | float) and value < 0 else repr(value)
 
 
 def _as_text(value: Any) -> str:

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from soundstage.core.errors import Problem
 from soundstage.core.record import PULL_REQUEST_TIERS, TIERS, Tier
 from soundstage.scenario.scenario import Scenario
-from soundstage.scenario.spec.expect import Checks
+from soundstage.scenario.spec.expect import Checks, Unchanged
 from soundstage.scenario.spec.scenario import ScenarioSpec
 from soundstage.scenario.spec.user import SimulatedUser
 
+_EMPTY: tuple[object, ...] = ([], {}, Unchanged.model_construct())
 _EMPTY_IS_A_CHECK = ("exactly", "any_order")
 
 
@@ -59,5 +60,5 @@ def _is_checked(spec: ScenarioSpec, world_class: type | None, tier: Tier) -> boo
 
 def _has_checks(section: Checks) -> bool:
     return bool(section.model_fields_set) and any(
-        getattr(section, name) not in ([], {}) or name in _EMPTY_IS_A_CHECK for name in section.declared
+        getattr(section, name) not in _EMPTY or name in _EMPTY_IS_A_CHECK for name in section.declared
     )

@@ -1,5 +1,6 @@
 """YAML as plain data, by the 1.2 core schema, built from the events of PyYAML's C parser."""
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -26,14 +27,18 @@ _NUMBER = re.compile(
     r"|(?P<real>[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?)"
     r"|[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN)"
 )
+_JSON_OBJECT = re.compile(r'\s*\{\s*"')
+_JSON_ESCAPE = re.compile(r"(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})|\\.")
 _CORE_TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES = {"int": int, "float": float, "bool": bool, "null": type(None)}
+_TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 _QUOTE_HINT = "Put text in quotes when it holds `: ` or ` #`, or starts with one of { [ * & ! % @ `."
 _SYNTAX_HINTS = {
     "mapping values are not allowed": f"Check the indentation. {_QUOTE_HINT}",
     "did not find expected": f"Check the indentation, and that brackets and quotes are closed. {_QUOTE_HINT}",
     "could not find expected ':'": "A key needs `: ` after it, and text of several lines needs indenting.",
     "unknown escape character": "Use single quotes around text with backslashes, such as a regex.",
+    "invalid Unicode character escape": "Write the character itself, or an escape such as \\U0001F600.",
     "unexpected end of stream": "Close the quote.",
     "cannot start any token": _QUOTE_HINT,
 }
@@ -46,7 +51,7 @@ def read_yaml(path: Path) -> list[Any]:
 
 def read_numbered(path: Path) -> list[tuple[int, Any]]:
     """The same documents, each with the line that it starts on."""
-    text = read_text(path, MAX_YAML_BYTES)
+    text = read_yaml_text(path)
     try:
         return _Builder(text).documents()
     except _Refused as refusal:
@@ -58,6 +63,14 @@ def read_numbered(path: Path) -> list[tuple[int, Any]]:
         line = text.encode().count(b"\n", 0, error.position) + 1
         hint = 'Remove it, or write it as an escape in double quotes, such as "\\x1b".'
         raise SoundstageError(Problem("holds a control character", shown(path), line, hint)) from None
+
+
+def read_yaml_text(path: Path) -> str:
+    """A file's text. JSON is YAML too, but the parser cannot read its escape of an emoji."""
+    text = read_text(path, MAX_YAML_BYTES)
+    if _JSON_OBJECT.match(text):
+        return _JSON_ESCAPE.sub(lambda found: json.loads(f'"{found[1]}"') if found[1] else found[0], text)
+    return text
 
 
 def plain_scalar(text: str) -> Any:
@@ -72,6 +85,8 @@ def plain_scalar(text: str) -> Any:
 
 
 def _syntax_problem(error: yaml.MarkedYAMLError, text: str, path: Path) -> Problem:
+    if "maximum nesting depth" in str(error.problem):
+        return Problem(_TOO_DEEP, shown(path), error.problem_mark.line + 1 if error.problem_mark else 1)
     lines = text.rstrip("\n").split("\n")
     start = error.context_mark.line + 1 if error.context_mark else None
     line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -138,7 +153,7 @@ class _Builder:
         if depth > self._deepest:
             self._deepest = depth
         if depth > MAX_DEPTH:
-            raise _Refused(f"is nested deeper than the limit of {MAX_DEPTH} levels", event)
+            raise _Refused(_TOO_DEEP, event)
         if self._values > MAX_VALUES:
             message = f"holds more than the limit of {MAX_VALUES:,} values, with its aliases written out"
             raise _Refused(message, event, "Keep large state in a JSON file, and name it with `$file`.")

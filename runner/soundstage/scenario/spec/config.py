@@ -28,11 +28,14 @@ class ConfigSpec(Section):
     agent: AgentSpec | None = None
     scenarios: Names = Field(["scenarios"], description="Folders that hold scenarios.")
     fixtures: str = Field("fixtures", description="The folder that holds recordings.")
-    variants: dict[str, Variant] = {}
+    requirements: str | None = Field(
+        None, description="The file of requirements. By default, requirements.yaml if there is one."
+    )
+    variants: dict[str, Variant] = Field({}, description="Other models or settings, for `--variant`.")
     judge: JudgeSpec | None = None
     user_model: str | None = Field(None, description="PROVIDER/NAME of the model that plays simulated users.")
-    providers: dict[PlainName, ProviderSpec] = {}
-    services: dict[PlainName, ServiceSpec] = {}
+    providers: dict[PlainName, ProviderSpec] = Field({}, description="Further model providers, by name.")
+    services: dict[PlainName, ServiceSpec] = Field({}, description="Real HTTP services to record.")
     replay: ReplayRules = Field(default_factory=ReplayRules)
     redact: list[Pattern] = Field([], description="Regexes for secrets that must never be written.")
     hooks: Hooks = Field(default_factory=Hooks)

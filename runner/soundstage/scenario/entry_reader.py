@@ -1,0 +1,132 @@
+"""From a document's keys to its entries: one, or one for each matrix row."""
+
+import marshal
+from collections.abc import Iterator
+from dataclasses import replace
+
+from soundstage.core.errors import Problem, SoundstageError, suggest
+from soundstage.core.plan import PlannedScenario
+from soundstage.scenario.agent import agent_faults
+from soundstage.scenario.config import Config
+from soundstage.scenario.entry import Entry, Recipe
+from soundstage.scenario.extends import Bases, Document, inherit
+from soundstage.scenario.hashing import Hasher
+from soundstage.scenario.lint import lint
+from soundstage.scenario.matrix import Row, matrix_rows
+from soundstage.scenario.names import folded, name_fault, normal
+from soundstage.scenario.places import Origin
+from soundstage.scenario.references import anchored
+from soundstage.scenario.scenario import Scenario
+from soundstage.scenario.substitution import stray_uses
+from soundstage.scenario.tiers import tier_faults
+from soundstage.scenario.validation import dotted
+from soundstage.system.files import shown
+
+
+class EntryReader:
+    """Gathers the entries of one suite, and their problems."""
+
+    def __init__(self, config: Config) -> None:
+        self.entries: dict[str, Entry] = {}
+        self.problems: list[Problem] = []
+        self.worlds: set[type] = set()
+        """The classes that the entries use, with their bases."""
+        self._config = config
+        self._bases = Bases()
+        self._hasher = Hasher()
+        self._taken: dict[str, Origin] = {}
+
+    def add(self, stem: str, own: Document, origin: Origin, line: int) -> None:
+        try:
+            own = anchored(own, origin.path)
+            if bases := self._bases.named_by(own, origin):
+                origin = origin.extending([base.origin for base in bases])
+            packed = marshal.dumps({key: value for key, value in own.items() if key != "matrix"})
+            recipe = Recipe(self._config, origin, line, bases, packed)
+            document = inherit(bases, own)
+            if "matrix" in document:
+                self._add_rows(stem, recipe, matrix_rows(document, origin))
+            else:
+                self.problems += _stray_uses(recipe, document)
+                self.problems += self._add_entry(stem, "", recipe, None, document)
+        except SoundstageError as error:
+            self.problems += error.problems
+
+    def _add_rows(self, stem: str, recipe: Recipe, rows: list[tuple[str, Row]]) -> None:
+        """A line that is wrong in many rows is reported for the first of them."""
+        reported: set[tuple[str | None, int | None]] = set()
+        for label, row in rows:
+            try:
+                problems = self._add_entry(stem, f"[{label}]", recipe, row, recipe.document(row))
+            except SoundstageError as error:
+                problems = error.problems
+            new = [each for each in problems if (each.file, each.line) not in reported]
+            reported.update((each.file, each.line) for each in new)
+            self.problems += [replace(each, message=f"{each.message} (row {label})") for each in new]
+
+    def _add_entry(
+        self, stem: str, label: str, recipe: Recipe, row: Row | None, document: Document
+    ) -> list[Problem]:
+        own_name = document.get("name")
+        name = normal(f"{stem}/{own_name}{label}" if isinstance(own_name, str) else f"{stem}{label}")
+        problems = [] if not isinstance(own_name, str | None) else list(self._claim(name, recipe.origin))
+        try:
+            scenario = recipe.build(name, document)
+            problems += _faults(scenario, self._config)
+            planned = _planned(scenario, self._hasher.hash(document, scenario))
+            problems += lint(scenario)
+        except SoundstageError as error:
+            return problems + error.problems
+        self.worlds.update(scenario.world_class.__mro__ if scenario.world_class else ())
+        self.entries[name] = Entry(name, scenario.tiers, scenario.spec.draft, planned, recipe, row)
+        return problems
+
+    def _claim(self, name: str, origin: Origin) -> Iterator[Problem]:
+        if fault := name_fault(name):
+            hint = "A name is also the path of the scenario's fixtures."
+            yield origin.problem(["name"], f"the name {name!r} {fault}", hint)
+        elif first := self._taken.get(folded(name)):
+            key = ["matrix" if first is origin else "name"]
+            path, line = first.locate(key)
+            hint = "Rename one. Names that differ only in case would also share a fixture folder."
+            yield origin.problem(key, f"the name `{name}` is taken by {shown(path)}:{line}", hint)
+        else:
+            self._taken[folded(name)] = origin
+
+
+def _stray_uses(recipe: Recipe, document: Document) -> Iterator[Problem]:
+    if b"matrix" in recipe.packed or any(base.mentions_matrix for base in recipe.bases):
+        for key in stray_uses(document):
+            yield recipe.origin.problem(key, f"`{dotted(key)}` uses `matrix`, but the scenario has none")
+
+
+def _faults(scenario: Scenario, config: Config) -> Iterator[Problem]:
+    spec = scenario.spec
+    yield from tier_faults(scenario)
+    yield from agent_faults(None, spec.agent, scenario.origin, ("agent",))
+    for key in ("state", "tools") if spec.world else ():
+        if getattr(spec, key):
+            yield scenario.problem(
+                key, f"`{key}` cannot stand beside a Python world", "Move it into the class."
+            )
+    for index, requirement in enumerate(spec.covers):
+        if requirement not in config.requirements:
+            hint = (
+                suggest(requirement, config.requirements) or "Add it to requirements.yaml, beside the config."
+            )
+            yield scenario.problem(("covers", index), f"there is no requirement `{requirement}`", hint)
+
+
+def _planned(scenario: Scenario, digest: str) -> PlannedScenario:
+    spec = scenario.spec
+    return PlannedScenario(
+        hash=digest,
+        file=scenario.file,
+        line=scenario.line,
+        critical=spec.critical,
+        description=spec.description.strip(),
+        tags=tuple(spec.tags),
+        covers=tuple(dict.fromkeys(spec.covers)),
+        min_pass_rate=spec.min_pass_rate,
+        tools={name: len(tool.all_cases) for name, tool in spec.tools.items()},
+    )
