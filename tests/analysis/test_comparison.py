@@ -60,6 +60,13 @@ def test_no_baseline_is_said_and_does_not_block(tmp_path):
     assert comparison_lines(summary.comparison) == ["No baseline, so nothing was compared."]
 
 
+def test_a_baseline_that_is_partial_or_lacks_a_variant_is_said_to(tmp_path):
+    base = write_run(tmp_path / "base", tally("a", 8, 10), stopped="interrupted")
+    new = write_run(tmp_path / "new", tally("a", 8, 10) + tally("a", 1, 10, variant="cheap"))
+    lines = comparison_lines(summary_of(new, baseline=base).comparison)
+    assert lines[-2:] == ["No baseline for benchmark (cheap).", "The baseline is partial."]
+
+
 def test_a_drop_that_is_not_critical_is_reported_and_does_not_block(tmp_path):
     steady = suite(5, 10, 10)
     before, after = tally("x", 10, 10, critical=False), tally("x", 0, 10, critical=False)

@@ -62,9 +62,15 @@ def test_the_clustered_interval_uses_the_spread_between_scenarios(passes):
     rates = numpy.array(passes) / 8
     rate, count = rates.mean(), len(passes)
     shrink = (stats.norm.ppf(0.975) / stats.t.ppf(0.975, count - 1)) ** 2
-    effective = numpy.clip(rate * (1 - rate) / stats.sem(rates) ** 2 * shrink, count, 8 * count)
+    effective = (rate * (1 - rate) + 0.25 / count) / (stats.sem(rates) ** 2 / shrink + 0.25 / count**2)
     found = clustered_interval([(each, 8) for each in passes])
-    assert found == pytest.approx(wilson_interval(rate, effective), abs=1e-3)
+    assert found == pytest.approx(wilson_interval(rate, numpy.clip(effective, count, 8 * count)), abs=1e-3)
+
+
+def test_one_more_failure_does_not_narrow_the_interval_from_below_by_much():
+    perfect, nearly = (clustered_interval([(last, 10), *[(10, 10)] * 49]) for last in (10, 9))
+    assert perfect == pytest.approx(wilson_interval(1, 50))
+    assert nearly[0] - perfect[0] < 0.02
 
 
 @pytest.mark.parametrize(("shape", "scenarios"), [((4, 1), 50), ((0.4, 0.4), 50), ((0.8, 0.2), 10)])
@@ -107,7 +113,7 @@ def test_scenarios_that_could_not_have_dropped_do_not_weaken_the_others_test():
 def test_the_gate_meets_its_targets_in_simulation():
     simulation = runpy.run_path(str(REPOSITORY / "benchmarks/gate/run.py"))
     for case in simulation["CASES"]:
-        assert case.target[0] <= simulation["simulate"](case, runs=150, seed=1).gate <= case.target[1]
+        assert case.target[0] <= simulation["simulate"](case, runs=600, seed=1).gate <= case.target[1]
 
 
 def test_the_statistics_need_no_scientific_package():

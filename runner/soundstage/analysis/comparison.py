@@ -92,6 +92,7 @@ class Comparison:
     """The labels of this run's groups that the baseline has nothing to set against."""
     block_weakened: bool = False
     """On when either side has it on, so that one change cannot both switch it off and remove a scenario."""
+    base_partial: bool = False
     base_commit: str | None = None
     base_started: str | None = None
 
@@ -123,6 +124,7 @@ def compare(base: Results, new: Results, pairs: Sequence[Pair] | None = None) ->
         not_run=[name for name in gone if name in suite and name not in moved],
         unpaired=[group_label(*key) for key in new.groups if all(key != pair[1] for pair in pairs)],
         block_weakened=any(side.gate and side.gate.block_weakened for side in (base, new)),
+        base_partial=base.partial,
         base_commit=base.plan.commit if base.plan else None,
         base_started=(base.plan.started or None) if base.plan else None,
     )

@@ -43,11 +43,11 @@ def clustered_interval(tallies: Sequence[Tally]) -> Interval:
     rate = sum(passed for passed, _ in tallies) / trials
     if scenarios in (1, trials):
         return wilson_interval(rate, trials)
-    if rate in (0, 1):
-        return wilson_interval(rate, scenarios)
     squares = math.fsum((passed - rate * scored) ** 2 for passed, scored in tallies)
-    variance = squares / trials**2 * scenarios / (scenarios - 1)
-    effective = rate * (1 - rate) / variance * (_Z / _student_t(scenarios - 1)) ** 2 if variance else trials
+    variance = squares / trials**2 * scenarios / (scenarios - 1) * (_student_t(scenarios - 1) / _Z) ** 2
+    # Few scenarios, or few failures, say little of how alike trials are. This leans towards "wholly".
+    doubt = 0.25 / scenarios
+    effective = (rate * (1 - rate) + doubt) / (variance + doubt / scenarios)
     return wilson_interval(rate, min(max(effective, scenarios), trials))
 
 

@@ -1,7 +1,6 @@
 """Stored JSON into our dataclasses, with errors that name the key."""
 
 import json
-from functools import cache
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -13,6 +12,8 @@ from soundstage.core.record import RESULTS_FORMAT
 
 T = TypeVar("T")
 
+_ADAPTERS: dict[type, TypeAdapter[Any]] = {}
+
 
 class NotJsonError(SoundstageError):
     """The text is not JSON at all, as when a kill cut it off."""
@@ -20,7 +21,7 @@ class NotJsonError(SoundstageError):
 
 def parse(kind: type[T], data: bytes, file: str, line: int | None = None) -> T:
     """Unknown keys are ignored, so that a format can grow and other tools can add their own."""
-    adapter = _adapter(kind)
+    adapter = _ADAPTERS.get(kind) or _ADAPTERS.setdefault(kind, TypeAdapter(kind))
     try:
         value: T = adapter.validate_json(data)
     except ValidationError:
@@ -33,11 +34,6 @@ def parse(kind: type[T], data: bytes, file: str, line: int | None = None) -> T:
             raise SoundstageError(Problem(message, file, line, hint)) from None
     _check_format(getattr(value, "format", None), file, line)
     return value
-
-
-@cache
-def _adapter(kind: type) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
 
 
 def _load(data: bytes, file: str, line: int | None) -> dict[str, Any]:

@@ -48,6 +48,12 @@ class Results:
         return self.plan.gate if self.plan and self.plan.command != "report" else None
 
     @property
+    def partial(self) -> bool:
+        """Whether the run stopped early, or a shard or a planned trial is missing."""
+        stopped = self.plan and self.plan.stopped
+        return bool(stopped or self.gaps) or not all(trial.recorded for trial in self.trials)
+
+    @property
     def scenarios(self) -> dict[str, PlannedScenario]:
         return self.plan.scenarios if self.plan else {}
 

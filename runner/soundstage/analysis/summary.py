@@ -13,7 +13,7 @@ from soundstage.analysis.experiment import Experiment, run_experiments
 from soundstage.analysis.rates import Group, rate_groups
 from soundstage.analysis.results import Results
 from soundstage.analysis.trend import TrendPoint, trend
-from soundstage.analysis.verdict import Reason, is_partial, reasons_to_block
+from soundstage.analysis.verdict import Reason, reasons_to_block
 from soundstage.core.plan import Command, Gate, Shard
 from soundstage.core.record import RESULTS_FORMAT, STATUSES, Status
 
@@ -85,7 +85,7 @@ def summarize(
         passed=not reasons,
         reasons=reasons,
         notes=_notes(results, groups),
-        partial=is_partial(results),
+        partial=results.partial,
         command=plan.command if plan and results.gate else None,
         commit=plan.commit if plan else None,
         started=(plan.started or None) if plan else None,

@@ -9,7 +9,6 @@ from soundstage.analysis.plans import read_plan
 from soundstage.analysis.rates import rate_groups
 from soundstage.analysis.results import Results, read_results
 from soundstage.analysis.sources import find_sources
-from soundstage.analysis.verdict import is_partial
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.record import Tier
 from soundstage.system.files import shown
@@ -71,7 +70,7 @@ def trend(history: Sequence[Results], present: Results) -> list[TrendPoint]:
             pass_rate=group.pass_rate,
             interval=group.interval,
             cost_per_trial=group.cost_per_trial,
-            partial=is_partial(run),
+            partial=run.partial,
         )
         for index, run in enumerate([*past, present] if past else [])
         for group in rate_groups(run)

@@ -29,10 +29,6 @@ class Reason:
     scenarios: tuple[str, ...] = ()
 
 
-def is_partial(results: Results) -> bool:
-    return any(_partial(results))
-
-
 def reasons_to_block(
     results: Results,
     groups: Sequence[Group],

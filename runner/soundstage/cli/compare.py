@@ -25,7 +25,7 @@ from soundstage.reports.console import print_lines, write
     "variants",
     multiple=True,
     metavar="NAME",
-    help=f"Once: that variant on both sides. Twice: the base's, then the new. `{DEFAULT_VARIANT}` is no variant.",
+    help=f"Once: on both sides. Twice: the base's, then the new. `{DEFAULT_VARIANT}` is no variant.",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the comparison as JSON.")
 def command(base: Path, new: Path | None, variants: tuple[str, ...], as_json: bool) -> None:

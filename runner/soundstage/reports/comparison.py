@@ -82,6 +82,8 @@ def suite_change_lines(comparison: Comparison, most: int = 5) -> list[str]:
     ]
     if comparison.unpaired and comparison.groups:
         lines.append(f"No baseline for {listed(comparison.unpaired, most)}.")
+    if comparison.base_partial:
+        lines.append("The baseline is partial.")
     return lines
 
 
@@ -117,7 +119,7 @@ def standing_text(candidate: Candidate, margin: float) -> str:
     elif candidate.standing == "worse":
         text = f"more than {_points(margin)} below the best"
     elif candidate.more_trials:
-        text = f"unsettled; about {counted(candidate.more_trials, 'more trial')} of each scenario would settle it"
+        text = f"about {counted(candidate.more_trials, 'more trial')} of each scenario would settle it"
     elif candidate.difference is None:
         text = "no scored scenario to compare"
     else:
