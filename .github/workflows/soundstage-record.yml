@@ -1,0 +1,122 @@
+# Records a branch's stale fixtures again and commits them. Start it from the default branch, so that the
+# branch cannot change these steps. Keep the model keys as secrets of an environment named
+# `soundstage-live`, with required reviewers.
+name: Soundstage re-record
+
+on:
+  workflow_dispatch:
+    inputs:
+      branch:
+        description: The branch to record and commit to
+        required: true
+      scenarios:
+        description: Files, folders or names, split by spaces (empty for all)
+      stale:
+        description: Only what is missing or stale
+        type: boolean
+        default: true
+      attempts:
+        description: The most tries for each scenario
+        default: "1"
+
+permissions: {}
+
+concurrency:
+  group: ${{ github.workflow }}-${{ inputs.branch }}
+
+env:
+  FIXTURES: fixtures # from the top of the repository
+  GATE: soundstage.yml # the gate's workflow file
+
+jobs:
+  # Runs the branch's code, with the model keys and no token that can write.
+  record:
+    runs-on: ubuntu-latest
+    timeout-minutes: 60
+    environment: soundstage-live
+    permissions:
+      contents: read
+    outputs:
+      commit: ${{ steps.checkout.outputs.commit }}
+      artifact: ${{ steps.upload.outputs.artifact-id }}
+    steps:
+      - uses: actions/checkout@v7
+        id: checkout
+        with:
+          ref: refs/heads/${{ inputs.branch }}
+          persist-credentials: false
+      - uses: ./
+        with:
+          tier: record
+          paths: ${{ inputs.scenarios }}
+          stale: ${{ inputs.stale }}
+          attempts: ${{ inputs.attempts }}
+          comment: false
+          pass-env: OPENAI_API_KEY ANTHROPIC_API_KEY GEMINI_API_KEY
+        env:
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+      # One scenario that fails must not cost the recordings of the others.
+      - uses: actions/upload-artifact@v7
+        id: upload
+        if: ${{ !cancelled() && steps.checkout.outcome == 'success' }}
+        with:
+          name: soundstage-fixtures
+          path: ${{ env.FIXTURES }}
+          include-hidden-files: true
+          overwrite: true
+
+  # Can write, and so runs none of the branch's code and has no model key.
+  commit:
+    needs: record
+    if: ${{ !cancelled() && needs.record.outputs.artifact != '' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: write # the commit
+      actions: write # starts the gate
+    env:
+      BRANCH: ${{ inputs.branch }}
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          ref: ${{ needs.record.outputs.commit }}
+          token: ${{ secrets.SOUNDSTAGE_PUSH_TOKEN || github.token }}
+          persist-credentials: true
+      - uses: actions/download-artifact@v8
+        with:
+          name: soundstage-fixtures
+          path: ${{ runner.temp }}/recorded
+      - name: Commit the fixtures
+        id: commit
+        shell: bash
+        # Straight into the index, as plain files, so that no link on either side is followed.
+        run: |
+          git ls-files -z -- "$FIXTURES/*.json" "$FIXTURES/*.jsonl" | git update-index -z --force-remove --stdin
+          find "$RUNNER_TEMP/recorded" -type f \( -name '*.json' -o -name '*.jsonl' \) -printf '%P\0' |
+            while IFS= read -r -d '' file; do
+              blob=$(git hash-object -w --no-filters -- "$RUNNER_TEMP/recorded/$file")
+              git update-index --add --cacheinfo 100644 "$blob" "$FIXTURES/$file"
+            done
+          if git diff --cached --quiet; then
+            echo "No fixture changed."
+            exit
+          fi
+          git -c user.name='github-actions[bot]' -c user.email='github-actions[bot]@users.noreply.github.com' \
+            commit --quiet --message 'Record fixtures again'
+          git push origin "HEAD:refs/heads/$BRANCH"
+          echo "pushed=true" >>"$GITHUB_OUTPUT"
+      # A push with the workflow's own token starts no check by itself. One with SOUNDSTAGE_PUSH_TOKEN does.
+      - name: Run the gate again
+        if: steps.commit.outputs.pushed == 'true' && env.HAS_PUSH_TOKEN != 'true'
+        shell: bash
+        env:
+          HAS_PUSH_TOKEN: ${{ secrets.SOUNDSTAGE_PUSH_TOKEN != '' }}
+          TOKEN: ${{ github.token }}
+        run: |
+          curl --silent --show-error --fail-with-body --retry 3 \
+            --header "Authorization: Bearer $TOKEN" --header 'Content-Type: application/json' \
+            --data "$(jq --null-input --arg ref "$BRANCH" '{$ref}')" \
+            "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/actions/workflows/$GATE/dispatches"
+          echo "::notice::The gate is running. If the pull request waits for it, choose 'Approve workflows to run' there."

@@ -1,0 +1,10 @@
+rules:
+  unpinned-uses:
+    config:
+      policies:
+        actions/*: ref-pin
+        OWNER/soundstage: ref-pin
+        "*": hash-pin
+  # actionlint does not accept the `$/` spelling of `./`.
+  self-repository:
+    disable: true

@@ -1,0 +1,49 @@
+#!/usr/bin/env bash
+# Gives the Action a private environment that runs this checkout, and leaves the job's Python as it is.
+set -euo pipefail
+
+runner=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+tools=${RUNNER_TOOL_CACHE:-$RUNNER_TEMP}
+
+find_python() {
+  local candidate
+  for candidate in python3 /usr/bin/python3 python3.{14,13,12,11} "$tools"/Python/3.*/*/bin/python3; do
+    "$candidate" -I -c 'import ensurepip, sys; assert sys.version_info >= (3, 11); print(sys._base_executable)' \
+      2>/dev/null && return
+  done
+  echo "::error::Soundstage needs Python 3.11 or newer, with venv. Add an actions/setup-python step before it." >&2
+  return 1
+}
+
+install_dependencies() {
+  local options=(--quiet --no-deps --only-binary :all: --requirement "$runner/requirements.txt")
+  if command -v uv >/dev/null; then
+    "$base" -I -m venv --without-pip "$1"
+    uv pip install --python "$1/bin/python" "${options[@]}"
+  else
+    "$base" -I -m venv "$1"
+    "$1/bin/python" -I -m pip install --disable-pip-version-check --no-compile "${options[@]}"
+  fi
+}
+
+packages_of() {
+  (cd -P "$1"/lib/python3*/site-packages && pwd)
+}
+
+base=$(find_python)
+# Away from the workspace, whose files could configure the installers.
+mkdir -p "$tools/soundstage"
+cd "$tools/soundstage"
+
+# The dependencies outlive the job. Jobs may share them, so they get their name only once they are whole.
+name=$({ echo "$base" && "$base" --version && cat "$runner/requirements.txt"; } | cksum | tr ' ' -)
+if [ ! -d "$name" ]; then
+  fresh=$(mktemp -d "$PWD/$name.XXXXXX")
+  install_dependencies "$fresh"
+  ln -sfn "$fresh" "$name"
+fi
+
+private=$(mktemp -d "$RUNNER_TEMP/soundstage-python.XXXXXX")
+"$base" -I -m venv --without-pip "$private"
+printf '%s\n' "$runner" "$(packages_of "$name")" >"$(packages_of "$private")/soundstage.pth"
+echo "python=$private/bin/python" >>"$GITHUB_OUTPUT"

@@ -1,0 +1,46 @@
+"""What the steps hand to each other, as JSON in step outputs."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Self
+
+
+@dataclass(frozen=True, slots=True)
+class _Passed:
+    def dumps(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def loads(cls, text: str) -> Self:
+        return cls(**json.loads(text))
+
+
+@dataclass(frozen=True, slots=True)
+class Job(_Passed):
+    """One use of the Action, as prepared. Paths are absolute."""
+
+    arguments: list[str]
+    directory: str
+    out: str
+    suite: str
+    comment: bool
+    annotations: bool
+    report_only: bool
+    baseline: str | None = None
+    baseline_fault: str | None = None
+    """Why a baseline that may exist could not be fetched."""
+    results_artifact: str | None = None
+    baseline_artifact: str | None = None
+    """The name to keep these results under, if they turn out fit to be a baseline."""
+    image_cache: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Ending(_Passed):
+    """How the command ended."""
+
+    code: int
+    concluded: bool
+    """Whether this command, and no earlier one, left a verdict in the results folder."""
+    log: list[str] = field(default_factory=list)
+    """Its last lines, when there is no verdict to say what happened."""

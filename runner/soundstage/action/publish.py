@@ -1,0 +1,72 @@
+"""The third step: show the results, and name what the workflow should keep."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from soundstage.action.inputs import variable
+from soundstage.action.job import Ending, Job
+from soundstage.analysis.results import read_results
+from soundstage.analysis.summary import Summary
+from soundstage.core.errors import SoundstageError
+from soundstage.reports.github.commands import annotate, set_outputs
+from soundstage.reports.github.publisher import Publisher
+from soundstage.reports.github.stored import read_verdict
+
+_NO_ENDING = Ending(2, False, ["The step that runs the scenarios did not finish."])
+
+
+def publish(environ: Mapping[str, str]) -> int:
+    job = Job.loads(environ["SOUNDSTAGE_STEP_JOB"])
+    ending = Ending.loads(text) if (text := environ.get("SOUNDSTAGE_STEP_ENDING")) else _NO_ENDING
+    publisher = Publisher(environ, environ.get(variable("token"), ""), job.suite, comment=job.comment)
+    set_outputs(environ, {"image-hash": _image_hash(job)})
+    if not ending.concluded:
+        if ending.code:
+            publisher.breakdown(ending.log)
+        else:
+            set_outputs(environ, {"verdict": "passed", "trials": 0})
+        return 0
+    try:
+        summary = _publish_results(publisher, job)
+    except SoundstageError as error:
+        publisher.breakdown(str(error).splitlines())
+        return 2
+    if _holds_links(Path(job.out)):
+        annotate("warning", "The results folder holds a link, so it is not uploaded.", title="Soundstage")
+    else:
+        baseline = job.baseline_artifact if _fit_for_baseline(summary) else None
+        set_outputs(environ, {"results-artifact": job.results_artifact, "baseline-artifact": baseline})
+    return 0
+
+
+def _publish_results(publisher: Publisher, job: Job) -> Summary:
+    baseline = read_results([Path(job.baseline)]) if job.baseline else None
+    results, summary = read_verdict(Path(job.out), baseline)
+    publisher.results(
+        Path(job.out),
+        results,
+        summary,
+        baseline,
+        report_only=job.report_only,
+        annotations=job.annotations,
+        notes=[job.baseline_fault] if job.baseline_fault else [],
+    )
+    return summary
+
+
+def _fit_for_baseline(summary: Summary) -> bool:
+    """Failures belong in a baseline. A run that is partial or mostly broke would hide later ones."""
+    return not any(reason.kind in ("nothing_ran", "partial", "errors") for reason in summary.reasons)
+
+
+def _holds_links(folder: Path) -> bool:
+    """An upload follows links, which a container could point at any file of the runner."""
+    return any(path.is_symlink() for path in folder.rglob("*"))
+
+
+def _image_hash(job: Job) -> str | None:
+    """The cached images are named by their content, so the names stand for the whole."""
+    names = sorted(os.listdir(job.image_cache)) if job.image_cache else []
+    return hashlib.sha256(" ".join(names).encode()).hexdigest()[:16] if names else None

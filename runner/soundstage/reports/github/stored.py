@@ -1,0 +1,35 @@
+"""The verdict that stored results ended with."""
+
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from soundstage.analysis.results import Results, read_results
+from soundstage.analysis.summary import Summary, summarize
+from soundstage.core.errors import Problem, SoundstageError
+from soundstage.system.files import read_text, shown
+
+
+def read_verdict(path: Path, baseline: Results | None) -> tuple[Results, Summary]:
+    """With no baseline given, the run's own comparison stands, so that what it blocked stays blocked."""
+    results = read_results([path], lone_shard=(path / "run.json").is_file())
+    summary = summarize(results, baseline=baseline)
+    stored = _read_summary(path / "summary.json")
+    if stored is None or (stored.started, stored.counts) != (summary.started, summary.counts):
+        return results, summary
+    if baseline is None and stored.comparison and (summary.passed or not stored.passed):
+        return results, stored
+    summary.trend = stored.trend
+    return results, summary
+
+
+def _read_summary(path: Path) -> Summary | None:
+    if not path.is_file():
+        return None
+    try:
+        return TypeAdapter(Summary).validate_json(read_text(path))
+    except ValidationError:
+        hint = "`soundstage report` writes it again."
+        raise SoundstageError(
+            Problem("is not a summary that this version reads", shown(path), hint=hint)
+        ) from None

@@ -1,0 +1,77 @@
+"""GitHub's Markdown, built so that other people's text can become no markup, link or mention."""
+
+import re
+from collections.abc import Iterable, Sequence
+from urllib.parse import quote
+
+from soundstage.reports.text import one_line, visible
+
+_BREAK = "\u200b"
+_SYNTAX = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])|^[-+#=]|^\d+[.)](?= |$)")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+# GitHub finds mentions, references, addresses and emoji after it has undone escapes, so these need a break.
+_AUTOMATIC = re.compile(r"@|#(?=\d)|(?<=GH)-(?=\d)|:(?=//|[\w+-]+:)|(?<=www)\.", re.IGNORECASE)
+# GitHub links no mention in code, but bots read a comment's source.
+_MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=\w)")
+
+
+def text(plain: str, limit: int = 400) -> str:
+    """One line of prose, fit for a heading, a list or a table's cell."""
+    broken = _AUTOMATIC.sub(rf"\g<0>{_BREAK}", one_line(plain, limit).strip())
+    return _SYNTAX.sub(lambda match: f"{match[0][:-1]}\\{match[0][-1]}", broken).translate(_ENTITIES)
+
+
+def sentence(plain: str, limit: int = 600) -> str:
+    """Our own prose, in which what stands between backticks shows as code."""
+    parts = re.split(r"(?<![^\s(])`([^`|]+)`(?![^\s.,:;)])", one_line(plain, limit))
+    pieces = (code(part) if number % 2 else _spaced(part, limit) for number, part in enumerate(parts))
+    return "".join(pieces).strip()
+
+
+def _spaced(part: str, limit: int) -> str:
+    return f"{' ' * part.startswith(' ')}{text(part, limit)}{' ' * part.endswith(' ')}"
+
+
+def code(plain: str) -> str:
+    return f"`{_unmentioned(plain)}`"
+
+
+def link(label: str, files_url: str | None, place: tuple[str, int] | None) -> str:
+    """The label, leading to a line of a file in the repository where both are known."""
+    if not files_url or not place or place[0].startswith("/") or ".." in place[0].split("/"):
+        return text(label)
+    return f"[{text(label)}]({files_url}/{quote(place[0], errors='replace')}#L{place[1]})"
+
+
+def block(lines: Iterable[str], language: str = "text") -> str:
+    body = _unmentioned(visible("\n".join(lines)))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    return f"{fence}{language}\n{body}\n{fence}"
+
+
+def command(line: str) -> str:
+    """An empty pair of quotes parts a mention, and leaves the command as it was."""
+    return block([_MENTION.sub("@''", line)], "sh")
+
+
+def folded(title: str, markdown: str) -> str:
+    return f"<details><summary>{title}</summary>\n\n{markdown}\n\n</details>"
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]], words: int) -> str:
+    """The cells are Markdown already. The columns after the first `words` hold figures."""
+    rule = ["---" if column < words else "---:" for column in range(len(header))]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (header, rule, *rows))
+
+
+def bullets(items: Iterable[str]) -> str:
+    return "\n".join(f"- {item}" for item in items)
+
+
+def size(markdown: str) -> int:
+    """In bytes, which is never less than GitHub's count of characters."""
+    return len(markdown.encode("utf-8", "backslashreplace"))
+
+
+def _unmentioned(plain: str) -> str:
+    return _MENTION.sub(f"@{_BREAK}", plain)
