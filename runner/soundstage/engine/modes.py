@@ -109,7 +109,12 @@ def build_services(
         real[f"mcp/{name}"] = open_server(name, server, root=config.root, limits=limits, **shared)
     for name, service in scenario.services.items():
         real[f"http/{name}"] = open_service(name, service, **shared)
-    by_path = {"model": model, "tools": HttpTools(tools), "mcp": WorldServer(tools), **real}
+    by_path: dict[str, Service] = {
+        "model": model,
+        "tools": HttpTools(tools),
+        "mcp": WorldServer(tools),
+        **real,
+    }
     recorders = [
         *([source] if mode.model == "record" else []),
         *(real.values() if mode.servers == "record" else []),

@@ -39,7 +39,8 @@ def user_of(scenario: Scenario, source: Source) -> User:
     if not isinstance(turns, SimulatedUser):
         return _Scripted(turns)
     defaults = scenario.defaults
-    if (model := turns.model or defaults.user_model or (defaults.judge and defaults.judge.model)) is None:
+    model = turns.model or defaults.user_model or (defaults.judge.model if defaults.judge else None)
+    if model is None:
         raise ScenarioError("a simulated user needs a model: set `user.model`, or `user_model` in the config")
     provider = defaults.providers.get(model.partition("/")[0])
     return _Simulated(turns, model, provider.like if provider else None, source)
