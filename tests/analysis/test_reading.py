@@ -82,6 +82,7 @@ def test_odd_values_from_other_tools_still_give_a_valid_summary(tmp_path):
         (bare_line(trial=-1), "counts from 0"),
         (bare_line(trial=1.5), "`trial` is 1.5"),
         (bare_line(scenario=" "), "`scenario` is empty"),
+        (bare_line(transcript=[{"role": "user"}]), "`transcript.0` needs a `kind`"),
         (bare_line(checks=3), "`checks` is 3"),
         (bare_line(turns=10**400), "`turns` is out of range"),
         (bare_line().replace("status", "Status"), "Should `Status` be `status`?"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from soundstage.analysis.parsing import parse
+from soundstage.analysis.parsing import parse_plan
 from soundstage.analysis.phrases import listed
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.plan import Command, Gate, Plan, PlannedScenario
@@ -15,7 +15,7 @@ MAX_SHARDS = 10_000
 
 
 def read_plan(path: Path) -> Plan:
-    plan = parse(Plan, read_text(path).encode(), shown(path))
+    plan = parse_plan(read_text(path).encode(), shown(path))
     gate, shard = plan.gate, plan.shard
     floors = [gate.min_pass_rate, *(scenario.min_pass_rate for scenario in plan.scenarios.values())]
     in_range = {

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from soundstage.analysis.parsing import NotJsonError, parse
+from soundstage.analysis.parsing import NotJsonError, parse_record
 from soundstage.analysis.trial import MAX_AMOUNT
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.record import TrialRecord
@@ -54,20 +54,9 @@ class TrialFile:
         if line.startswith(b"<<<<<<< "):
             hint = "Keep one side and remove the markers."
             raise SoundstageError(Problem("has an unresolved merge conflict", self.name, number, hint))
-        record = parse(TrialRecord, line, self.name, number)
-        if record.trial < 0:
-            raise SoundstageError(Problem(f"`trial` is {record.trial}, but counts from 0", self.name, number))
-        usage = record.usage
-        amounts = {
-            "turns": record.turns,
-            "model_calls": record.model_calls,
-            "usage": abs(usage.input_tokens) + abs(usage.output_tokens),
-        }
-        for key, amount in amounts.items():
-            if not 0 <= amount <= MAX_AMOUNT:
-                raise SoundstageError(Problem(f"`{key}` is out of range", self.name, number))
-        if not record.scenario.strip():
-            raise SoundstageError(Problem("`scenario` is empty", self.name, number))
+        record = parse_record(line, self.name, number)
+        if fault := _fault(record):
+            raise SoundstageError(Problem(fault, self.name, number))
         record.variant = record.variant or None
         return record
 
@@ -98,6 +87,20 @@ class Place:
 
     def record(self) -> TrialRecord:
         return self.file.parse(self.stored(), self.line)
+
+
+def _fault(record: TrialRecord) -> str | None:
+    if record.trial < 0:
+        return f"`trial` is {record.trial}, but counts from 0"
+    if not record.scenario.strip():
+        return "`scenario` is empty"
+    amounts = (
+        ("turns", record.turns),
+        ("model_calls", record.model_calls),
+        ("usage.input_tokens", record.usage.input_tokens),
+        ("usage.output_tokens", record.usage.output_tokens),
+    )
+    return next((f"`{key}` is out of range" for key, amount in amounts if abs(amount) > MAX_AMOUNT), None)
 
 
 def _is_torn(line: bytes) -> bool:
