@@ -5,7 +5,7 @@ import time
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field, replace
 
-from soundstage.core.conversation import ModelRequest
+from soundstage.core.conversation import Answer, ModelRequest
 from soundstage.core.evidence import Evidence
 from soundstage.core.http import Disconnect, Request, Response
 from soundstage.core.transcript import ModelTurn, UserTurn
@@ -52,31 +52,25 @@ class ModelEndpoint:
         self._threads = Threads()
         self._memory: Memory = {}
         self._open: list[_Exchange] = []
+        self._unfinished: dict[str, _Exchange] = {}
 
     async def handle(self, request: Request) -> Response:
         provider, slash, rest = request.path.removeprefix("/").partition("/")
         http = replace(request, path=slash + rest)
         protocol = find_protocol(http)
         if protocol is None or not isinstance(http.json, dict):
-            return await self._source.answer(ModelCall(provider, http))
-        exchange = self._begin(
-            provider, protocol, protocol.with_model(http, self._model) if self._model else http
-        )
+            return await self._pass_on(ModelCall(provider, http))
+        if self._model:
+            http = protocol.with_model(http, self._model)
+        exchange = self._begin(provider, protocol, http)
+        if self._meter.exceeded:
+            return self._follow(exchange, final_error(protocol, self._meter.exceeded))
+        call = ModelCall(provider, http, protocol, exchange.request, exchange.turn)
         try:
-            if self._meter.exceeded:
-                response = final_error(protocol, self._meter.exceeded)
-            else:
-                call = ModelCall(provider, exchange.http, protocol, exchange.request, exchange.turn)
-                response = await self._source.answer(call)
+            return self._follow(exchange, await self._source.answer(call))
         except (Disconnect, asyncio.CancelledError) as error:
             self._end(exchange, _DROPPED if isinstance(error, Disconnect) else _ABANDONED)
             raise
-        exchange.turn.status, exchange.reader = response.status, AnswerReader(protocol, response)
-        if response.stream is None:
-            self._end(exchange)
-            return response
-        exchange.unread = response.stream
-        return replace(response, stream=self._watch(exchange, exchange.reader, response.stream))
 
     async def close(self) -> None:
         for exchange in list(self._open):
@@ -84,6 +78,17 @@ class ModelEndpoint:
             if exchange.unread is not None:
                 await exchange.unread.aclose()
         await self._source.finish()
+
+    async def _pass_on(self, call: ModelCall) -> Response:
+        """Another endpoint is no model call, but it may fetch an answer that was left running."""
+        response = await self._source.answer(call)
+        name = call.http.path.rpartition("/")[2]
+        if call.http.method != "GET" or response.status != 200 or name not in self._unfinished:
+            return response
+        exchange = self._unfinished.pop(name)
+        exchange.turn.error = None
+        self._open.append(exchange)
+        return self._follow(exchange, response)
 
     def _begin(self, provider: str, protocol: Protocol, http: Request) -> _Exchange:
         # An agent can act on a stream's last event before the stream has closed.
@@ -98,6 +103,14 @@ class ModelEndpoint:
         self._open.append(exchange)
         self._meter.count_call(exchange.position)
         return exchange
+
+    def _follow(self, exchange: _Exchange, response: Response) -> Response:
+        exchange.turn.status, exchange.reader = response.status, AnswerReader(exchange.protocol, response)
+        if response.stream is None:
+            self._end(exchange)
+            return response
+        exchange.unread = response.stream
+        return replace(response, stream=self._watch(exchange, exchange.reader, response.stream))
 
     async def _watch(
         self, exchange: _Exchange, reader: AnswerReader, stream: AsyncGenerator[bytes, None]
@@ -117,10 +130,10 @@ class ModelEndpoint:
             self._end(exchange, interruption)
             await stream.aclose()
 
-    def _note(self, exchange: _Exchange) -> str | None:
-        """Bring the turn up to date with the answer so far, and give the answer's error."""
+    def _note(self, exchange: _Exchange) -> Answer:
+        """Bring the turn up to date with the answer so far."""
         if exchange.reader is None:
-            return None
+            return Answer(finish=None)
         (answer, body), turn = exchange.reader.read(), exchange.turn
         for known, call in zip(turn.calls, answer.calls, strict=False):
             call.result = known.result
@@ -130,15 +143,16 @@ class ModelEndpoint:
             turn.usage = answer.usage
         if turn.status < 300:
             exchange.protocol.remember(exchange.http, body, self._memory)
-        return answer.error
+        return answer
 
     def _end(self, exchange: _Exchange, interruption: str | None = None) -> None:
         if exchange not in self._open:
             return
         self._open.remove(exchange)
-        error, turn = self._note(exchange), exchange.turn
-        if interruption and turn.finish is None and error in (None, ENDED_EARLY, NOT_JSON):
-            error = interruption
-        turn.error = turn.error or error
+        answer, turn = self._note(exchange), exchange.turn
+        cut_short = answer.finish is None and answer.error in (None, ENDED_EARLY, NOT_JSON)
+        turn.error = turn.error or (interruption if cut_short else None) or answer.error
+        if cut_short and answer.id:
+            self._unfinished[answer.id] = exchange
         turn.seconds = time.perf_counter() - exchange.started
         self._meter.charge(exchange.request, turn, exchange.position)

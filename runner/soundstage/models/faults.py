@@ -62,9 +62,12 @@ def _half(call: ModelCall, answer: Answer) -> Response:
 
 
 def _with_broken_call(answer: Answer) -> Answer:
-    """The last call's arguments stop before their closing brace."""
-    broken = [replace(last, arguments=write_arguments(last.arguments)[:-1]) for last in answer.calls[-1:]]
-    return replace(answer, calls=(*answer.calls[:-1], *broken))
+    """The last call's arguments stop halfway."""
+    if not answer.calls:
+        return answer
+    *others, last = answer.calls
+    text = write_arguments(last.arguments)
+    return replace(answer, calls=(*others, replace(last, arguments=text[: len(text) // 2])))
 
 
 def _mistyped(arguments: Any) -> Any:
@@ -82,7 +85,7 @@ async def _context_overflow(call: ModelCall, answer: Answer) -> Response:
 
 
 async def _refusal(call: ModelCall, answer: Answer) -> Response:
-    return send_answer(call, replace(answer, text=answer.text or "I can't help with that.", finish="refusal"))
+    return send_answer(call, replace(answer, finish="refusal"))
 
 
 async def _empty(call: ModelCall, answer: Answer) -> Response:

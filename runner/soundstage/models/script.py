@@ -50,12 +50,13 @@ class ScriptSource:
     async def answer(self, call: ModelCall) -> Response:
         if call.request is None:
             return answer_other(call, self._evidence)
+        cue = None
         try:
             cue = self._take(call.request)
             return await self._play(cue, call, call.request) if cue else self._refuse(call, call.request)
         except ScenarioError as error:
-            file, line = self._scenario.locate(("script",))
-            self._evidence.errors.append(f"{file}:{line}: in the script, {error}")
+            _, file, line = self._place(cue)
+            self._evidence.errors.append(f"{file}:{line}: {error}")
             return final_error(call.dialect, str(error))
 
     async def finish(self) -> None:

@@ -18,8 +18,9 @@ _LIKENESSES: tuple[Callable[[ToolCall, ToolCall], bool], ...] = (
 @dataclass(slots=True)
 class _Thread:
     number: int
-    request: ModelRequest
-    user_turn: int
+    user_turn: int = 0
+    openings: list[tuple[str, tuple[Message, ...]]] = field(default_factory=list)
+    """Each system prompt and first message that it has had."""
     turns: list[ModelTurn] = field(default_factory=list)
     results_seen: Counter[tuple[str, str | None]] = field(default_factory=Counter)
 
@@ -44,10 +45,12 @@ class Threads:
         """Give the turn its thread, and that thread's earlier calls the results which this request brings."""
         thread = max(self._threads, key=lambda each: _affinity(each, request, user_turn), default=None)
         if thread is None or not _affinity(thread, request, user_turn):
-            thread = _Thread(len(self._threads), request, user_turn)
+            thread = _Thread(len(self._threads))
             self._threads.append(thread)
         _fill_results(thread, request)
-        thread.request, thread.user_turn, turn.thread = request, user_turn, thread.number
+        if _opening(request) not in thread.openings:
+            thread.openings.append(_opening(request))
+        thread.user_turn, turn.thread = user_turn, thread.number
         thread.turns.append(turn)
 
 
@@ -57,13 +60,17 @@ def _is_echo(sent: ToolCall, asked: ToolCall) -> bool:
 
 def _affinity(thread: _Thread, request: ModelRequest, user_turn: int) -> int:
     """0 for another conversation. A handoff changes the system prompt, and trimming the first message."""
-    same_role = thread.request.system == request.system
-    same_start = thread.request.messages[:1] == request.messages[:1]
-    if same_role and same_start:
+    if _opening(request) in thread.openings:
         return 4
     if thread.is_continued_by(request):
-        return 3 if same_start else 2
-    return int(same_role and user_turn > thread.user_turn)
+        return 2 + any(first == request.messages[:1] for _, first in thread.openings)
+    return int(
+        user_turn > thread.user_turn and any(system == request.system for system, _ in thread.openings)
+    )
+
+
+def _opening(request: ModelRequest) -> tuple[str, tuple[Message, ...]]:
+    return request.system, request.messages[:1]
 
 
 def _fill_results(thread: _Thread, request: ModelRequest) -> None:
@@ -90,7 +97,8 @@ def _answered_calls(messages: Sequence[Message]) -> Iterator[ToolCall]:
             open_calls[:0] = message.calls
         elif message.role == "tool":
             named = [call for call in open_calls if message.call_id and call.id == message.call_id]
-            named = named or [call for call in open_calls if message.name in (call.name, "")]
+            unnumbered = (call for call in open_calls if not (call.id and message.call_id))
+            named = named or [call for call in unnumbered if message.name in (call.name, "")]
             call = named[0] if named else ToolCall(message.name, None, message.call_id)
             if named:
                 open_calls.remove(call)

@@ -127,7 +127,7 @@ class Anthropic(Protocol):
 
     def write_events(self, answer: Answer, http: Request) -> list[ServerEvent]:
         message = self.write_answer(answer, http)
-        opened = message | {
+        opened: Json = message | {
             "content": [],
             "stop_reason": None,
             "usage": message["usage"] | {"output_tokens": 0},

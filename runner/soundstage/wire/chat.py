@@ -52,7 +52,7 @@ class Chat(Protocol):
 
     def write_request(self, request: ModelRequest, settings: Mapping[str, Any]) -> Request:
         system = [{"role": "system", "content": request.system}] if request.system else []
-        body: Json = {"model": request.model, "messages": system + [*map(_write_message, request.messages)]}
+        body: Json = {"model": request.model, "messages": [*system, *map(_write_message, request.messages)]}
         if request.tools:
             body["tools"] = [{"type": "function", "function": tool.as_json()} for tool in request.tools]
         return post("/chat/completions", {**body, **settings})
@@ -101,7 +101,7 @@ class Chat(Protocol):
     def write_answer(self, answer: Answer, http: Request) -> Json:
         message = _write_message(Message("assistant", answer.text, answer.calls)) | {"refusal": None}
         if answer.finish == "refusal":
-            message |= {"content": None, "refusal": answer.text}
+            message |= {"content": None, "refusal": answer.text or openai_errors.REFUSAL}
         choice = {"index": 0, "message": message, "logprobs": None, "finish_reason": _finish_reason(answer)}
         return _envelope(answer, "chat.completion", choices=[choice], usage=_write_usage(answer.usage))
 
@@ -220,9 +220,11 @@ def _write_call(call: ToolCall, arguments: str) -> Json:
 
 
 def _deltas(answer: Answer) -> list[Json]:
-    key = "refusal" if answer.finish == "refusal" else "content"
-    deltas: list[Json] = [{"role": "assistant", key: None if answer.calls and not answer.text else ""}]
-    deltas += [{key: piece} for piece in pieces(answer.text)]
+    key, text = "content", answer.text
+    if answer.finish == "refusal":
+        key, text = "refusal", text or openai_errors.REFUSAL
+    deltas: list[Json] = [{"role": "assistant", key: None if answer.calls and not text else ""}]
+    deltas += [{key: piece} for piece in pieces(text)]
     for index, call in enumerate(answer.calls):
         fragments = [{"function": {"arguments": piece}} for piece in pieces(write_arguments(call.arguments))]
         deltas += [{"tool_calls": [{"index": index, **part}]} for part in (_write_call(call, ""), *fragments)]

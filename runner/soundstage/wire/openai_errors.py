@@ -1,4 +1,4 @@
-"""The error shape that OpenAI's two protocols share."""
+"""The errors and refusals that OpenAI's two protocols share."""
 
 from soundstage.wire.protocol import ApiError
 from soundstage.wire.values import Json
@@ -8,6 +8,9 @@ CONTEXT_OVERFLOW = ApiError(
     "This model's maximum context length is 128000 tokens. However, your messages resulted in 131072 tokens.",
     "context_length_exceeded",
 )
+
+REFUSAL = "I can't help with that."
+"""These protocols mark a refusal by its text, so it cannot be empty."""
 
 _CODES = {401: "invalid_api_key", 404: "model_not_found", 429: "rate_limit_exceeded"}
 

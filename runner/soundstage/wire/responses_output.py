@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from soundstage.core.conversation import Answer, ToolCall, Usage
+from soundstage.wire.openai_errors import REFUSAL
 from soundstage.wire.protocol import CREATED, typed_event
 from soundstage.wire.sse import ServerEvent
 from soundstage.wire.values import Json, count, mapping, mappings, pieces, string, write_arguments
@@ -78,7 +79,12 @@ def write_response(answer: Answer, asked: Json) -> Json:
 
 def write_events(answer: Answer, asked: Json) -> list[ServerEvent]:
     response = write_response(answer, asked)
-    opened = response | {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+    opened: Json = response | {
+        "status": "in_progress",
+        "incomplete_details": None,
+        "output": [],
+        "usage": None,
+    }
     drafts: list[_Draft] = [("created", {"response": opened}), ("in_progress", {"response": opened})]
     for index, item in enumerate(response["output"]):
         drafts += [(kind, {"output_index": index, **fields}) for kind, fields in _item_events(item)]
@@ -90,14 +96,18 @@ def write_events(answer: Answer, asked: Json) -> list[ServerEvent]:
     ]
     if answer.error:
         error = {"code": "server_error", "message": answer.error, "param": None}
-        events.append(typed_event("error", sequence_number=len(events), **error))
+        # The reference has these fields at the top, and SDKs raise only for a nested `error`.
+        nested = {"type": "server_error", **error}
+        events.append(typed_event("error", sequence_number=len(events), **error, error=nested))
+        failed = response | {"status": "failed", "error": {"code": "server_error", "message": answer.error}}
+        events.append(typed_event("response.failed", sequence_number=len(events), response=failed))
     return events
 
 
 def _message_item(answer: Answer) -> Json:
     part: Json = {"type": "output_text", "text": answer.text, "annotations": [], "logprobs": []}
     if answer.finish == "refusal":
-        part = {"type": "refusal", "refusal": answer.text}
+        part = {"type": "refusal", "refusal": answer.text or REFUSAL}
     status = "incomplete" if answer.finish == "length" else "completed"
     return {
         "type": "message",

@@ -37,20 +37,29 @@ class ProviderError(Section):
 
     status: _Status
     message: str | None = None
-    code: str | None = Field(None, description="The provider's name for it, such as `insufficient_quota`.")
+    code: str | None = Field(
+        default=None, description="The provider's name for it, such as `insufficient_quota`."
+    )
     retry_after: _Seconds | StrictBool = Field(
-        True, description="The retry hint in seconds, or `false` for none. By default, a very short one."
+        default=True,
+        description="The retry hint in seconds, or `false` for none. By default, a very short one.",
     )
 
 
 class When(Section):
     """Which requests a step answers. Each key takes a value or a matcher, and all must hold."""
 
-    system: str | dict[str, Any] | None = Field(None, description="The system prompt.")
-    first_message: str | dict[str, Any] | None = Field(None, description="The text of the first message.")
-    last_message: str | dict[str, Any] | None = Field(None, description="The text of the last message.")
-    model: str | dict[str, Any] | None = Field(None, description="The model's name.")
-    tools: list[str] | dict[str, Any] | None = Field(None, description="The names of the offered tools.")
+    system: str | dict[str, Any] | None = Field(default=None, description="The system prompt.")
+    first_message: str | dict[str, Any] | None = Field(
+        default=None, description="The text of the first message."
+    )
+    last_message: str | dict[str, Any] | None = Field(
+        default=None, description="The text of the last message."
+    )
+    model: str | dict[str, Any] | None = Field(default=None, description="The model's name.")
+    tools: list[str] | dict[str, Any] | None = Field(
+        default=None, description="The names of the offered tools."
+    )
 
     @field_validator("*")
     @classmethod
@@ -73,7 +82,7 @@ class StepUsage(Section):
 
     input_tokens: _Tokens = 0
     output_tokens: _Tokens = 0
-    cached_tokens: _Tokens = Field(0, description="How many of the input tokens came from the cache.")
+    cached_tokens: _Tokens = Field(default=0, description="How many of the input tokens came from the cache.")
 
     @model_validator(mode="after")
     def _cached_is_input(self) -> Self:
@@ -86,20 +95,26 @@ class Step(Section):
     """What the model does with one request in the deterministic tier."""
 
     say: str | dict[str, Any] | list[Any] | None = Field(
-        None, description="The answer's text. A mapping or a list is sent as JSON."
+        default=None, description="The answer's text. A mapping or a list is sent as JSON."
     )
     call: _Calls | Annotated[list[_Calls], Field(min_length=1)] | None = Field(
-        None, description="A tool's name with its arguments. A list makes parallel calls."
+        default=None, description="A tool's name with its arguments. A list makes parallel calls."
     )
-    error: _Status | ProviderError | None = Field(None, description="An HTTP error in place of an answer.")
-    fault: FaultKind | None = Field(None, description="Another way for the answer to go wrong.")
-    delay: _Seconds = Field(0, description="Seconds to wait before answering.")
-    usage: StepUsage | None = Field(None, description="By default, estimated from the length of the text.")
+    error: _Status | ProviderError | None = Field(
+        default=None, description="An HTTP error in place of an answer."
+    )
+    fault: FaultKind | None = Field(default=None, description="Another way for the answer to go wrong.")
+    delay: _Seconds = Field(default=0, description="Seconds to wait before answering.")
+    usage: StepUsage | None = Field(
+        default=None, description="By default, estimated from the length of the text."
+    )
     when: When | None = None
     repeat: Annotated[int, Field(gt=0, strict=True)] | Literal["forever"] | StrictBool = Field(
-        1, description="How many requests the step answers: a number, or `forever`."
+        default=1, description="How many requests the step answers: a number, or `forever`."
     )
-    optional: StrictBool = Field(False, description="The agent may use the step less often, or never.")
+    optional: StrictBool = Field(
+        default=False, description="The agent may use the step less often, or never."
+    )
 
     @property
     def calls(self) -> list[tuple[str, Any]]:
