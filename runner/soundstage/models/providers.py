@@ -41,6 +41,7 @@ BUILT_IN = {
         ("AZURE_OPENAI_ENDPOINT", "AZURE_API_BASE"),
         ("AZURE_OPENAI_API_KEY", "AZURE_API_KEY"),
         key_header="api-key",
+        api_path="/openai/v1",
         token_variable="AZURE_OPENAI_AD_TOKEN",
     ),
     "anthropic": Provider(
@@ -139,8 +140,8 @@ def upstream_url(provider: Provider, base: str, path: str) -> str:
     version, rest = split_version(path)
     if provider.agent_path:
         return base + rest
-    if not provider.api_path:
-        return base + (path.removeprefix("/openai") if base.endswith("/openai") else path)
+    if path.startswith("/openai/") and not version:
+        return re.sub(rf"/openai(?:{_VERSION})?$", "", base) + path
     unversioned = re.sub(rf"{_VERSION}$", "", base)
     if rest.startswith(("/api/", "/upload/")):
         return unversioned + rest

@@ -16,11 +16,15 @@ MODEL_FILE = "model.json"
 _FIXTURE_NAME = re.compile(r"model\.json|mcp-.+\.jsonl|http-.+\.json")
 
 
+def is_fixture_name(name: str) -> bool:
+    return bool(_FIXTURE_NAME.fullmatch(name))
+
+
 def fixture_files(folder: Path) -> list[Path]:
     """The folder's own fixtures, without those of its variants and of scenarios nested in it."""
     if not folder.is_dir():
         return []
-    return sorted(path for path in folder.iterdir() if _FIXTURE_NAME.fullmatch(path.name) and path.is_file())
+    return sorted(path for path in folder.iterdir() if is_fixture_name(path.name) and path.is_file())
 
 
 @dataclass(frozen=True, slots=True)

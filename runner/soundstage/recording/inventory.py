@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from soundstage.core.errors import SoundstageError
+from soundstage.core.record import Tier
 from soundstage.recording.folder import MODEL_FILE, fixture_files
 from soundstage.scenario.config import Config
 from soundstage.scenario.entry import Entry
@@ -14,6 +15,8 @@ from soundstage.scenario.names import folded
 from soundstage.scenario.suite import Suite
 from soundstage.system.files import read_text, write_failure
 from soundstage.wire.values import mapping, parse
+
+_SCRIPTED = "+script"
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +33,15 @@ class Fixture:
     @property
     def label(self) -> str:
         return f"{self.name}/@{self.variant}" if self.variant else self.name
+
+    @property
+    def trial(self) -> tuple[str, Tier, str | None]:
+        """The scenario, tier and variant that read it."""
+        scripted = (self.variant or "").endswith(_SCRIPTED) or (
+            self.entry and "replay" not in self.entry.tiers
+        )
+        variant = (self.variant or "").removesuffix(_SCRIPTED) or None
+        return self.name, "deterministic" if scripted else "replay", variant
 
     def orphans(self) -> list[Path]:
         """The files that belong to no scenario, variant, server or service."""
@@ -49,7 +61,8 @@ def find_fixtures(config: Config, suite: Suite) -> list[Fixture]:
     fixtures = []
     for folder in _folders(config.fixtures):
         name, _, variant = folder.relative_to(config.fixtures).as_posix().partition("/@")
-        entry = entries.get(folded(name)) if folded(variant) in variants else None
+        known = folded(variant.removesuffix(_SCRIPTED)) in variants
+        entry = entries.get(folded(name)) if known else None
         if files := fixture_files(folder):
             fixtures.append(Fixture(entry.name if entry else name, variant or None, folder, files, entry))
     return sorted(fixtures, key=lambda fixture: (fixture.name, fixture.variant or ""))

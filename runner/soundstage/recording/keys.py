@@ -17,7 +17,8 @@ def comparable(value: Any, ignore: Sequence[str] = ()) -> Any:
             value = substitute(pattern, IGNORED, value)
         return value
     if isinstance(value, dict):
-        return {name: comparable(item, ignore) for name, item in value.items()}
+        # A rule for dates must not hide a change of model, whose name often ends in one.
+        return {name: comparable(item, () if name == "model" else ignore) for name, item in value.items()}
     if isinstance(value, list | tuple):
         return [comparable(item, ignore) for item in value]
     return int(value) if isinstance(value, float) and value.is_integer() else value

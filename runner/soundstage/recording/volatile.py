@@ -29,7 +29,7 @@ def mending_rules(found: Sequence[Difference]) -> tuple[str, ...]:
     """The fewest rules that hide all of these differences: none, unless each is a date, time, id or path."""
     if not all(isinstance(each.recorded, str) and isinstance(each.asked, str) for each in found):
         return ()
-    if any(each.reordered or each.place == ("model",) for each in found) or not _mends(_RULES, found):
+    if any(each.reordered or "model" in each.place for each in found) or not _mends(_RULES, found):
         return ()
     needed = list(_RULES)
     for rule in reversed(_RULES):

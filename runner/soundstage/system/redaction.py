@@ -4,7 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -14,6 +14,7 @@ from soundstage.system.patterns import substitute
 REDACTED = "[REDACTED]"
 MIN_SECRET_LENGTH = 8
 
+_PASSING_KEPT = 256
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:KEY|PAT|PASS|AUTH|AUTHORIZATION|CREDENTIALS?|COOKIE|SIG|SIGNATURE|JWT|DSN)(?:_|$)"
     r"|(?:APIKEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE)(?:_|$)"
@@ -50,6 +51,7 @@ _SHAPES = {
 _WORD_START = r"(?:(?<![\w+-])(?<![A-Za-z0-9+]{12}/)|(?<=\\[nrt]))"
 
 
+@lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
     """Whether a variable, header, query parameter or field is named like a credential."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).upper()
@@ -77,8 +79,8 @@ class Redactor:
     """Every secret becomes the same mark, so that a recording made with one key replays with another."""
 
     def __init__(self, secrets: Iterable[str] = (), patterns: Sequence[str] = ()) -> None:
-        self._secrets: list[str] = []
-        self._added: set[str] = set()
+        self._added: dict[str, set[str]] = {}
+        self._passing: dict[str, set[str]] = {}
         self._patterns = tuple(patterns)
         for secret in secrets:
             self.add(secret)
@@ -95,12 +97,7 @@ class Redactor:
 
     def add(self, secret: str) -> None:
         """Hide this value from now on, unless it is so short that ordinary text would hold it."""
-        secret = secret.strip()
-        if len(secret) < MIN_SECRET_LENGTH or secret in self._added or secret.lower() in _NOT_SECRET:
-            return
-        if secret not in REDACTED:
-            self._added.add(secret)
-            self._secrets = sorted({*self._secrets, *spellings(secret)}, key=lambda each: (-len(each), each))
+        self._keep(secret, self._added)
 
     def add_headers(self, headers: Iterable[tuple[str, str]]) -> None:
         """Hide the credentials, cookies and account ids that these HTTP headers carry."""
@@ -108,16 +105,34 @@ class Redactor:
             name = name.lower()
             if name in ("cookie", "set-cookie"):
                 for cookie in value.split(";")[: 1 if name == "set-cookie" else None]:
-                    self._add_opaque(cookie.split("=", 1)[-1].strip('" '))
+                    self._add_passing(cookie.split("=", 1)[-1].strip('" '))
             elif _ACCOUNT_HEADER.search(name):
-                self._add_opaque(value)
+                self._add_passing(value)
             elif is_secret_name(name) and "ratelimit" not in name and not name.startswith("sec-"):
                 self.add(value.strip().rpartition(" ")[2])
 
-    def _add_opaque(self, value: str) -> None:
-        """Cookies and account names can be plain words, which are no secret."""
+    def _add_passing(self, value: str) -> None:
+        """A cookie or an account name can be a plain word, and each response may bring a new one."""
         if not value.isalpha() or len(value) >= 20:
-            self.add(value)
+            self._keep(value, self._passing)
+            if len(self._passing) > _PASSING_KEPT:
+                del self._passing[next(iter(self._passing))]
+
+    def _keep(self, secret: str, kept: dict[str, set[str]]) -> None:
+        secret = secret.strip()
+        if secret in kept:
+            kept[secret] = kept.pop(secret)
+        elif (
+            len(secret) >= MIN_SECRET_LENGTH and secret.lower() not in _NOT_SECRET and secret not in REDACTED
+        ):
+            kept[secret] = spellings(secret)
+            vars(self).pop("_secrets", None)
+
+    @cached_property
+    def _secrets(self) -> list[str]:
+        """Longest first, since one may lie inside another."""
+        every = set[str]().union(*self._added.values(), *self._passing.values())
+        return sorted(every, key=lambda each: (-len(each), each))
 
     def text(self, text: str) -> str:
         if len(text) >= MIN_SECRET_LENGTH:

@@ -35,7 +35,7 @@ _LINK_TARGET = re.compile(r"(?<=<)[^>]*")
 
 
 class LiveService:
-    """Nothing is retried: a request may have an effect, and the service's errors are the agent's to handle."""
+    """Nothing is retried: a request may have an effect, and its errors are the agent's to handle."""
 
     def __init__(
         self, name: str, spec: ServiceSpec, scrubber: Scrubber, evidence: Evidence, environ: Mapping[str, str]

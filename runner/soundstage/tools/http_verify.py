@@ -27,7 +27,8 @@ _ASKED_AGAIN = ("GET", "HEAD", "OPTIONS", "POST", "QUERY")
 
 @dataclass(slots=True)
 class Verified:
-    asked: int = 0
+    checked: bool = False
+    """Whether anything at all was asked."""
     skipped: int = 0
     """Requests that change or delete something, or whose binary body the fixture does not hold."""
     drift: list[Miss] = field(default_factory=list)
@@ -57,7 +58,7 @@ async def verify_service(
             now = _compared(await _ask(service, _rebuilt(scrubber.restore(stored)), scrubber), rules)
             if evidence.errors:
                 raise SoundstageError(*evidence.errors)
-            verified.asked += 1
+            verified.checked = True
             then = [_compared(each.response, rules) for each in exchanges]
             if not any(fits(each, now) for each in then):
                 found = explain(f"http:{name}", then[0], now)

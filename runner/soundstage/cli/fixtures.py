@@ -1,0 +1,148 @@
+"""`soundstage fixtures`."""
+
+import asyncio
+import os
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from soundstage.analysis.results import read_results
+from soundstage.cli.options import config_option, out_option, selection_options
+from soundstage.core.errors import Problem, SoundstageError, suggest
+from soundstage.core.record import TIERS
+from soundstage.engine.verifying import verify_fixture
+from soundstage.recording.folder import MODEL_FILE, fixture_files
+from soundstage.recording.history import last_changes
+from soundstage.recording.inventory import find_fixtures, is_fixture, remove
+from soundstage.reports.console import print_lines
+from soundstage.reports.fixtures import changes
+from soundstage.reports.fixtures.drift import drift_lines, verdict
+from soundstage.reports.fixtures.listing import Statuses, list_lines
+from soundstage.reports.text import counted
+from soundstage.scenario.config import Config, load_config
+from soundstage.scenario.selection import select
+from soundstage.scenario.suite import load_suite
+from soundstage.system.files import shown
+from soundstage.system.redaction import Redactor
+
+
+@click.group("fixtures")
+def command() -> None:
+    """List, prune, diff and verify recordings."""
+
+
+@command.command("list")
+@config_option
+@out_option
+def list_fixtures(config: Path | None, out: Path) -> None:
+    """Show each fixture's status, model, age and size.
+
+    The status comes from the last results, and the age from git.
+    """
+    project = load_config(config)
+    suite = load_suite(project)
+    fixtures = find_fixtures(project, suite)
+    recorded = {each.name for each in fixtures if each.entry and (each.folder / MODEL_FILE).exists()}
+    missing = [
+        name for name, entry in suite.entries.items() if "replay" in entry.tiers and name not in recorded
+    ]
+    print_lines(
+        list_lines(fixtures, missing, last_changes(project.fixtures), _last_statuses(out), time.time())
+    )
+
+
+def _last_statuses(out: Path) -> Statuses:
+    if not (out / "run.json").exists():
+        return {}
+    return {(each.scenario, each.tier, each.variant): each.status for each in read_results([out]).trials}
+
+
+@command.command()
+@config_option
+@click.option("--dry-run", is_flag=True, help="Only say what would be deleted.")
+def prune(config: Path | None, dry_run: bool) -> None:
+    """Delete the fixtures whose scenario, variant, server or service is gone."""
+    project = load_config(config)
+    suite = load_suite(project)
+    if not suite.entries:
+        raise SoundstageError(
+            Problem("there is no scenario, so every fixture would go", hint="Check `scenarios:`.")
+        )
+    count = 0
+    for path in (path for fixture in find_fixtures(project, suite) for path in fixture.orphans()):
+        if not is_fixture(path):
+            print_lines([f"kept {shown(path)}: it does not read as a fixture"])
+            continue
+        if not dry_run:
+            remove(path, project.fixtures)
+        print_lines([f"{'would delete' if dry_run else 'deleted'} {shown(path)}"])
+        count += 1
+    print_lines([f"{counted(count, 'file')} {'would be deleted' if dry_run else 'deleted'}."])
+
+
+@command.command()
+@click.argument("recordings", nargs=-1, metavar="[OLD NEW | NAME...]")
+@config_option
+@click.option("--against", metavar="REVISION", help="The git revision to compare with.  [default: HEAD]")
+def diff(recordings: tuple[str, ...], config: Path | None, against: str | None) -> None:
+    """Show how recordings differ, as conversations.
+
+    Each is a scenario's name, a fixture folder or a fixture file. Two are compared with each other.
+    Otherwise, or with --against, those named (or all) are compared with git.
+    """
+    if len(recordings) == 2 and against is None:
+        lines = list(changes.between(*(_recording(each, config) for each in recordings)))
+    else:
+        project = load_config(config)
+        places = [_place(each, project) for each in recordings] or [project.fixtures]
+        lines = list(changes.since(against or "HEAD", project.fixtures, places))
+    print_lines(lines[:-1] or ["No differences."])
+
+
+def _recording(given: str, config: Path | None) -> Path:
+    path = Path(given)
+    if not (path.is_file() or fixture_files(path)):
+        path = _place(given, load_config(config))
+    if not (path.is_file() or fixture_files(path)):
+        raise SoundstageError(Problem("holds no fixture", shown(path), hint="Name one scenario's fixture."))
+    return path
+
+
+def _place(given: str, project: Config) -> Path:
+    path = Path(os.path.abspath(given))
+    for each in (path, Path(os.path.normpath(project.fixtures / given))):
+        if each.is_relative_to(project.fixtures) and each.exists():
+            return each
+    known = [fixture.label for fixture in find_fixtures(project, load_suite(project))]
+    raise SoundstageError(Problem(f"there is no fixture `{given}`", hint=suggest(given, known)))
+
+
+@command.command()
+@selection_options
+def verify(
+    paths: tuple[str, ...], config: Path | None, keywords: tuple[str, ...], tags: tuple[str, ...]
+) -> None:
+    """Ask the live MCP servers and HTTP services again, and report drift.
+
+    The recorded calls are really made. No model is called, and no fixture changes. Exits 1 on drift, and
+    when a server cannot be asked.
+    """
+    project = load_config(config)
+    suite = load_suite(project)
+    entries = select(project, suite, paths=paths, keywords=keywords, tags=tags, tiers=TIERS).entries
+    names = {entry.name for entry in entries}
+    redactor = Redactor.from_environment(os.environ, project.spec.redact)
+    counts: Counter[str] = Counter()
+    for fixture in find_fixtures(project, suite):
+        if fixture.entry and fixture.name in names:
+            outcomes = asyncio.run(verify_fixture(fixture.entry.open(), fixture.folder, redactor, os.environ))
+            for source, outcome in outcomes.items():
+                print_lines(drift_lines(f"{fixture.label}  {source}", outcome))
+                counts[verdict(outcome)] += 1
+    if counts.keys() <= {"skipped"}:
+        raise SoundstageError("no selected scenario has a recorded server or service that can be asked again")
+    print_lines(["", ", ".join(f"{count} {word}" for word, count in counts.items()) + "."])
+    sys.exit(1 if counts["drifted"] or counts["error"] else 0)
