@@ -4,6 +4,7 @@ import operator
 import re
 from collections.abc import Callable, Mapping
 from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 from soundstage.core.errors import ScenarioError
@@ -11,7 +12,7 @@ from soundstage.core.errors import ScenarioError
 Names = Mapping[str, Any]
 Program = Callable[[Names], Any]
 
-_LONE = re.compile(r"\s*\{\{-?((?:(?!\{\{|\}\}\s*\S).)*?)-?\}\}\s*", re.DOTALL)
+_BRACES = {"{": 1, "}": -1}
 _SLOT = re.compile(r"\{\{(.*?)\}\}", re.DOTALL)
 _NAME = r"(?!(?:[Tt]rue|[Ff]alse|[Nn]one|not|self)\b)[a-zA-Z]\w*(?:\.[a-zA-Z]\w*)*"
 _OPERAND = rf"""{_NAME}|(?:0|[1-9]\d{{0,14}})(?:\.\d+)?|'[ \w.@-]*'|"[ \w.@-]*\""""
@@ -63,8 +64,12 @@ def is_literal(value: dict[Any, Any]) -> bool:
 
 @lru_cache(maxsize=4096)
 def lone_expression(text: str) -> str | None:
-    found = _LONE.fullmatch(text)
-    return found[1] if found else None
+    """The expression inside a text that is nothing but one `{{ … }}`."""
+    text = text.removesuffix("\n")
+    inner = text[2:-2].removeprefix("-").removesuffix("-")
+    if not (text.startswith("{{") and text.endswith("}}")) or is_template(inner):
+        return None
+    return inner if min(accumulate(_BRACES.get(each, 0) for each in inner), default=0) >= 0 else None
 
 
 def references(text: str, *, template: bool) -> list[tuple[str, ...]]:

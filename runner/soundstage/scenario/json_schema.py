@@ -1,4 +1,4 @@
-"""Whether a value fits a JSON Schema. Plain schemas are checked here, since `jsonschema` is slow to import."""
+"""Whether a value fits a JSON Schema. Plain ones are checked here: `jsonschema` is slow to import."""
 
 import json
 import math

@@ -191,7 +191,7 @@ class _Matching:
             return (
                 str(part) in actual if isinstance(part, str) or is_number(part) else self.value(part, actual)
             )
-        if isinstance(actual, dict) and isinstance(part, dict):
-            if not is_matcher(part) or not part.keys().isdisjoint(actual):
-                return inside._mapping(part, actual)
+        both_mappings = isinstance(actual, dict) and isinstance(part, dict)
+        if both_mappings and not (is_matcher(part) and part.keys().isdisjoint(actual)):
+            return inside._mapping(part, actual)
         return isinstance(actual, dict | list | tuple) and any(inside.value(part, item) for item in actual)

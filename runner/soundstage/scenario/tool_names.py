@@ -13,7 +13,7 @@ def without_namespace(name: str) -> str:
     return name[found.end() :] if found else name
 
 
-def bare_name(name: str, known: Container[str]) -> str | None:
-    """The longest known name that `name` is, or ends with after a separator."""
+def bare_name(name: str, known: Container[str]) -> str:
+    """The longest known name that `name` ends with after a separator, or else `name` itself."""
     endings = (name, *(name[found.end() :] for found in _SEPARATOR.finditer(name)))
-    return next((ending for ending in endings if ending in known), None)
+    return next((ending for ending in endings if ending in known), name)

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path, PurePosixPath
@@ -46,7 +46,7 @@ def fill_workspace(scenario: Scenario, folder: Path) -> Snapshot:
     """Write the scenario's `files:` into an empty folder. Raises `ScenarioError`."""
     snapshot: Snapshot = {}
     try:
-        for name, source in starting_files(scenario):
+        for name, source in _starting_files(scenario):
             target = folder / name
             target.parent.mkdir(parents=True, exist_ok=True)
             if isinstance(source, str):
@@ -56,14 +56,17 @@ def fill_workspace(scenario: Scenario, folder: Path) -> Snapshot:
             else:
                 shutil.copyfile(source, target)
                 target.chmod(stat.S_IMODE(source.stat().st_mode) | stat.S_IWUSR)
-            snapshot[name] = Original(fingerprint(target), source)
+            snapshot[name] = Original(_fingerprint(target), source)
+        if isinstance(start := scenario.spec.files, str):
+            for each, _, _ in os.walk(start):
+                (folder / os.path.relpath(each, start)).mkdir(exist_ok=True)
     except OSError as error:
         place = shown(Path(error.filename or folder))
         raise ScenarioError(f"cannot fill the workspace: {place}: {error.strerror or error}") from None
     return snapshot
 
 
-def starting_files(scenario: Scenario) -> Iterator[tuple[str, str | Path]]:
+def _starting_files(scenario: Scenario) -> Iterator[tuple[str, str | Path]]:
     files = scenario.spec.files or {}
     if isinstance(files, str):
         if not os.path.isdir(files):
@@ -98,7 +101,7 @@ def _walk(folder: Path) -> Iterator[str]:
                 yield prefix.rstrip("/")
 
 
-def fingerprint(path: Path) -> str:
+def _fingerprint(path: Path) -> str:
     """The same for two files exactly when they hold the same. A link is not followed."""
     try:
         status = path.lstat()
@@ -112,23 +115,27 @@ def fingerprint(path: Path) -> str:
         return f"unreadable {error.errno}"
 
 
-def differences(snapshot: Snapshot, folder: Path) -> list[Artifact]:
-    """Each file added, changed or removed, without its contents or by-products such as `__pycache__`."""
-    present = list_files(folder)
-    found = [Artifact(name, "removed") for name in snapshot.keys() - set(present)]
+def differences(snapshot: Snapshot, folder: Path, counts: Callable[[str], bool]) -> list[Artifact]:
+    """Which of the files that count were added, changed or removed."""
+    present = set(filter(counts, list_files(folder)))
+    found = [Artifact(name, "removed") for name in filter(counts, snapshot) if name not in present]
     for name in present:
         if name not in snapshot:
-            if _BY_PRODUCTS.isdisjoint(name.split("/")):
-                found.append(Artifact(name, "added"))
-        elif fingerprint(folder / name) != snapshot[name].fingerprint:
+            found.append(Artifact(name, "added"))
+        elif _fingerprint(folder / name) != snapshot[name].fingerprint:
             found.append(Artifact(name, "changed"))
     return sorted(found, key=lambda each: each.path)
+
+
+def is_work(name: str) -> bool:
+    """False for a by-product of tools, such as what lies in `__pycache__`."""
+    return _BY_PRODUCTS.isdisjoint(name.split("/"))
 
 
 def artifacts(snapshot: Snapshot, folder: Path) -> list[Artifact]:
     """The first `MAX_ARTIFACTS` differences, each with the start of its text and its diff."""
     try:
-        found = differences(snapshot, folder)[:MAX_ARTIFACTS]
+        found = differences(snapshot, folder, is_work)[:MAX_ARTIFACTS]
     except ScenarioError:
         return []
     return [_described(each, snapshot.get(each.path), folder / each.path) for each in found]

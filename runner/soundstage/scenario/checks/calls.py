@@ -84,8 +84,9 @@ def _is_open(schema: dict[str, Any]) -> bool:
 
 
 class Calls:
-    def __init__(self, evidence: Evidence, world_tools: list[ToolSpec]) -> None:
+    def __init__(self, evidence: Evidence, world_tools: list[ToolSpec], *, tools_known: bool) -> None:
         self._evidence = evidence
+        self._tools_known = tools_known
         self._world_tools = world_tools
         uses = [event for event in evidence.transcript if isinstance(event, ToolUse)]
         self.served = evidence.served | {tool.name for tool in world_tools}
@@ -103,7 +104,8 @@ class Calls:
     def bare(self, name: str) -> str:
         """A tool's name without the prefix that a framework gave it."""
         found = bare_name(name, self.served)
-        return found if found and (found == name or found not in self.offered) else without_namespace(name)
+        is_ours = found in self.served and (found == name or found not in self.offered)
+        return found if is_ours else without_namespace(name)
 
     def to(self, name: str) -> list[Call]:
         """The calls to one tool."""
@@ -113,7 +115,7 @@ class Calls:
     def require(self, pattern: CallPattern) -> Wanted:
         """Raises `ScenarioError` for a tool or an argument that exists nowhere."""
         wanted = Wanted.read(pattern)
-        if self._evidence.requests or any(call.executed for call in self.made):
+        if self._tools_known:
             self._require_tool(wanted.name)
         if wanted.arguments:
             tools = [*self._world_tools, *self.offered.values()]

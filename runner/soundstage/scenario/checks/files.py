@@ -1,6 +1,5 @@
 """`expect.files`."""
 
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -10,16 +9,16 @@ from typing import Any
 
 from soundstage.core.errors import ScenarioError, SoundstageError
 from soundstage.core.record import Check
-from soundstage.scenario.checks.trial import Failure, Trial, compare
-from soundstage.scenario.checks.wording import clipped, listing, show
-from soundstage.scenario.json_schema import misfits
-from soundstage.scenario.matchers import MATCHER_KEYS
+from soundstage.scenario.checks.text import TEXT_KEYS, compare_text
+from soundstage.scenario.checks.trial import Failure, Trial
+from soundstage.scenario.checks.wording import listing
 from soundstage.scenario.workspace import inside_path, list_files
 from soundstage.system.files import read_text
 
 MAX_CHECKED_BYTES = 32 * 2**20
-FILE_KEYS = MATCHER_KEYS | {"exists", "json", "schema"}
+FILE_KEYS = TEXT_KEYS | {"exists"}
 
+_ESCAPE = Failure("a path inside the workspace", "a link that leads outside it")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
@@ -40,8 +39,6 @@ def file_rules(expected: Any) -> dict[str, Any]:
         )
     if expected.get("exists", True) is not True and expected != {"exists": False}:
         raise ScenarioError("`exists` is true, or else false with no other key beside it")
-    if not isinstance(expected.get("schema", {}), dict):
-        raise ScenarioError("`schema` needs a JSON Schema as a mapping")
     return expected
 
 
@@ -60,6 +57,8 @@ def _glob(pattern: str) -> re.Pattern[str]:
 
 def _judge(trial: Trial, path: str, expected: Any) -> Failure | None:
     rules, folder = file_rules(expected), trial.workspace
+    if not _stays_inside(folder, (folder / inside_path(path)).parent):
+        return _ESCAPE
     if "*" in path or "?" in path:
         names = [name for name in list_files(folder) if covers(path, name)]
     else:
@@ -76,10 +75,14 @@ def _judge(trial: Trial, path: str, expected: Any) -> Failure | None:
     return None
 
 
+def _stays_inside(folder: Path, path: Path) -> bool:
+    return not folder.is_symlink() and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
+
+
 def _judge_file(folder: Path, name: str, rules: dict[str, Any]) -> Failure | None:
-    target = Path(os.path.realpath(folder / name))
-    if folder.is_symlink() or not target.is_relative_to(os.path.realpath(folder)):
-        return Failure("a file inside the workspace", "a link that leads outside it")
+    target = folder / name
+    if not _stays_inside(folder, target):
+        return _ESCAPE
     if rules.keys() == {"exists"}:
         return None if os.path.exists(target) else Failure("the file exists", "a broken link")
     if not os.path.isfile(target):
@@ -88,22 +91,5 @@ def _judge_file(folder: Path, name: str, rules: dict[str, Any]) -> Failure | Non
         text = read_text(target, MAX_CHECKED_BYTES)
     except SoundstageError as error:
         return Failure("a text file", f"it {error.problems[0].message}")
-    matcher = {key: operand for key, operand in rules.items() if key in MATCHER_KEYS}
-    if isinstance(matcher.get("equals"), str) and text == matcher["equals"] + "\n":
-        text = matcher["equals"]
-    failure = compare(matcher, text) if matcher else None
-    return failure or (_judge_json(text, rules) if rules.keys() & {"json", "schema"} else None)
-
-
-def _judge_json(text: str, rules: dict[str, Any]) -> Failure | None:
-    try:
-        value = json.loads(text, parse_constant=_refuse_constant)
-    except (ValueError, RecursionError) as error:
-        return Failure("valid JSON", show(text), message=f"It cannot be parsed: {error}.")
-    if faults := misfits(rules.get("schema", {}), value):
-        return Failure("JSON that fits the schema", clipped("; ".join(faults)))
-    return compare(rules["json"], value) if "json" in rules else None
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is not JSON")
+    only_a_newline_more = text.removesuffix("\n") == rules.get("equals")
+    return compare_text(rules, rules["equals"] if only_a_newline_more else text)

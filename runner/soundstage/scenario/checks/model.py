@@ -26,7 +26,7 @@ NOT_REACHED = (
 
 def check_reached(trial: Trial) -> Iterator[Check]:
     key = ("flow", "model_calls")
-    if _expects_no_call(trial):
+    if trial.expects_no_model_call:
         yield trial.check(key, "flow", _model_calls, 0)
     elif not trial.model_turns:
         crashed = "The agent ended with an error before it called a model." if trial.exit_code else None
@@ -36,7 +36,7 @@ def check_reached(trial: Trial) -> Iterator[Check]:
 
 def check_counts(trial: Trial) -> Iterator[Check]:
     flow = trial.scenario.spec.flow
-    if flow.model_calls is not None and trial.model_turns and not _expects_no_call(trial):
+    if flow.model_calls is not None and trial.model_turns and not trial.expects_no_model_call:
         yield trial.check(("flow", "model_calls"), "flow", _model_calls, flow.model_calls)
     if flow.conversations is not None:
         yield trial.check(("flow", "conversations"), "flow", _conversations, flow.conversations)
@@ -53,10 +53,6 @@ def check_requests(trial: Trial) -> Iterator[Check]:
             yield trial.verdict(key, "flow", Failure(f"request {number}", f"{len(requests)} in all"))
         else:
             yield from _check_contents(trial, key, rules, dict([list(requests.items())[number - 1]]))
-
-
-def _expects_no_call(trial: Trial) -> bool:
-    return trial.scenario.spec.flow.model_calls in (0, {"equals": 0})
 
 
 def _model_calls(trial: Trial, expected: Any) -> Failure | None:

@@ -1,10 +1,12 @@
 """`expect.called`, `never`, `reply`, `replies` and `exit_code`."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from soundstage.core.record import Check
 from soundstage.scenario.checks.calls import Wanted
+from soundstage.scenario.checks.text import JSON_KEYS, compare_text
 from soundstage.scenario.checks.trial import Failure, Trial, compare
 from soundstage.scenario.checks.wording import clipped, describe, listing, show
 from soundstage.scenario.matchers import Texts, is_matcher, matches
@@ -70,6 +72,9 @@ def _never(trial: Trial, pattern: CallPattern) -> Failure | None:
 def _reply(trial: Trial, expected: Any) -> Failure | None:
     if not trial.replies:
         return Failure(describe(expected), "no reply")
+    if isinstance(expected, dict) and expected.keys() & JSON_KEYS:
+        failure = compare_text(expected, trial.reply)
+        return failure and replace(failure, cause=max(trial.replies))
     return compare(expected, trial.reply, max(trial.replies))
 
 

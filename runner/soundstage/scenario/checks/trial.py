@@ -47,7 +47,13 @@ class Trial:
 
     @cached_property
     def calls(self) -> Calls:
-        return Calls(self.evidence, self.world.tools)
+        # An agent that never reached the model had no chance to offer its tools, and fails for that.
+        tools_known = bool(self.model_turns) or self.expects_no_model_call
+        return Calls(self.evidence, self.world.tools, tools_known=tools_known)
+
+    @property
+    def expects_no_model_call(self) -> bool:
+        return self.scenario.spec.flow.model_calls in (0, {"equals": 0})
 
     @cached_property
     def replies(self) -> dict[int, str]:
@@ -81,7 +87,7 @@ class Trial:
         *arguments: Any,
         label: str = "",
     ) -> Check:
-        """The check at `key`, decided by `judge(trial, *arguments)`. `label` names it in place of an index."""
+        """The check at `key`, decided by `judge(trial, *arguments)`. `label` replaces its index."""
         try:
             check = self.verdict(key, kind, judge(self, *arguments))
         except ScenarioError as error:

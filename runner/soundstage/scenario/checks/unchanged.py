@@ -12,7 +12,7 @@ from soundstage.scenario.checks.wording import describe_change, listing
 from soundstage.scenario.spec.expect import Unchanged
 from soundstage.scenario.state.paths import MISSING, look_up, split_path
 from soundstage.scenario.state.snapshots import changes_between
-from soundstage.scenario.workspace import differences
+from soundstage.scenario.workspace import differences, is_work
 
 _KEY = ("expect", "unchanged")
 
@@ -67,7 +67,9 @@ def _files(trial: Trial, path: str | None) -> Failure | None:
         raise ScenarioError(
             f"the workspace starts with no `{path}`. {suggest(path, trial.snapshot) or ''}".strip()
         )
-    found = [
-        each for each in differences(trial.snapshot, trial.workspace) if not path or covers(path, each.path)
-    ]
+
+    def counts(name: str) -> bool:
+        return is_work(name) if path is None else covers(path, name) and is_work(name) == is_work(path)
+
+    found = differences(trial.snapshot, trial.workspace, counts)
     return Failure("no change", listing(f"{each.path} {each.kind}" for each in found)) if found else None

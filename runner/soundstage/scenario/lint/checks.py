@@ -8,7 +8,8 @@ from soundstage.core.errors import ScenarioError
 from soundstage.scenario.checks.calls import Wanted
 from soundstage.scenario.checks.commands import as_command, command_words
 from soundstage.scenario.checks.conditions import THAT_NAMES
-from soundstage.scenario.checks.files import FILE_KEYS, file_rules
+from soundstage.scenario.checks.files import file_rules
+from soundstage.scenario.checks.text import JSON_KEYS
 from soundstage.scenario.checks.wording import describe
 from soundstage.scenario.json_schema import require_valid
 from soundstage.scenario.lint.findings import Findings
@@ -18,7 +19,6 @@ from soundstage.scenario.lint.values import (
     require_matcher,
     require_text_matcher,
 )
-from soundstage.scenario.matchers import MATCHER_KEYS
 from soundstage.scenario.places import Key
 from soundstage.scenario.spec.expect import CallPattern, Checks, CommandCheck, RequestChecks, Unchanged
 from soundstage.scenario.state.paths import look_up, split_path
@@ -40,6 +40,8 @@ def lint_checks(findings: Findings) -> None:
 def _lint_empty(findings: Findings, key: Key, section: Checks) -> None:
     for name in sorted(section.model_fields_set):
         value = getattr(section, name)
+        if value is None:
+            findings.add((*key, name), "has no value, so it checks nothing")
         means_no_calls = value == [] and name in ("exactly", "any_order")
         no_paths = isinstance(value, Unchanged) and not (value.state or value.files)
         if no_paths or (value in ([], {}) and not means_no_calls) or (name == "that" and value == ""):
@@ -52,7 +54,7 @@ def _lint_expect(findings: Findings) -> None:
     for path, expected in (expect.state or {}).items():
         findings.run(("expect", "state", path), _require_state, findings, path, expected)
     if expect.reply is not None:
-        findings.run(("expect", "reply"), require_text_matcher, expect.reply)
+        findings.run(("expect", "reply"), _require_text, expect.reply)
     if expect.replies:
         findings.run(("expect", "replies"), _require_replies, expect.replies)
     for index, text in enumerate([expect.that] if isinstance(expect.that, str) else expect.that or []):
@@ -62,7 +64,7 @@ def _lint_expect(findings: Findings) -> None:
     for index, command in enumerate(expect.commands or []):
         findings.run(("expect", "commands", index), _require_command, as_command(command))
     if expect.exit_code is not None:
-        findings.run(("expect", "exit_code"), _require_exit_code, expect.exit_code)
+        findings.run(("expect", "exit_code"), require_count, expect.exit_code)
     if isinstance(expect.unchanged, list) and not findings.scenario.spec.files:
         for index, path in enumerate(expect.unchanged):
             findings.run(("expect", "unchanged", index), _require_state, findings, path, None)
@@ -132,9 +134,11 @@ def _require_replies(expected: Any) -> None:
 def _require_many(expected: Any) -> None:
     """A matcher for a list of texts or names, which a single text can never equal."""
     inner = expected.get("not", expected) if isinstance(expected, dict) else expected
-    if not isinstance(inner, dict | list) or (isinstance(inner, dict) and isinstance(inner.get("equals"), str)):
+    if not isinstance(inner, dict | list) or (
+        isinstance(inner, dict) and isinstance(inner.get("equals"), str)
+    ):
         raise ScenarioError(
-            f"is about several texts, so it needs a matcher such as `contains`, not {describe(inner)}"
+            f"is about several texts, so it needs a matcher like `contains`, not {describe(inner)}"
         )
     if (
         isinstance(inner, dict)
@@ -152,22 +156,25 @@ def _require_condition(findings: Findings, text: str) -> None:
 
 def _require_file(path: str, expected: Any) -> None:
     inside_path(path)
-    if isinstance(expected, dict):
-        require_matcher(
-            {key: item for key, item in expected.items() if key not in FILE_KEYS} or None, scalar=True
-        )
-    rules = file_rules(expected)
-    require_matcher({key: item for key, item in rules.items() if key in MATCHER_KEYS} or None, scalar=True)
-    require_matcher(rules.get("json"))
-    require_valid(rules.get("schema", {}))
+    if isinstance(expected, dict) and expected.keys() - {"exists"}:
+        _require_text({key: item for key, item in expected.items() if key != "exists"})
+    file_rules(expected)
+
+
+def _require_text(expected: Any) -> None:
+    if not (isinstance(expected, dict) and expected.keys() & JSON_KEYS):
+        require_text_matcher(expected)
+        return
+    if matcher := {key: item for key, item in expected.items() if key not in JSON_KEYS}:
+        require_text_matcher(matcher)
+    if not isinstance(schema := expected.get("schema", {}), dict):
+        raise ScenarioError("`schema` needs a JSON Schema as a mapping")
+    require_valid(schema)
+    require_matcher(expected.get("json"))
 
 
 def _require_command(command: CommandCheck) -> None:
     command_words(command)
-    _require_exit_code(command.exit_code)
+    require_count(command.exit_code)
     if command.output is not None:
         require_text_matcher(command.output)
-
-
-def _require_exit_code(expected: Any) -> None:
-    require_matcher(expected, scalar=True)

@@ -66,8 +66,6 @@ def require_text_matcher(expected: Any) -> None:
 
 def require_count(expected: Any) -> None:
     require_matcher(expected, scalar=True)
-    if isinstance(expected, int) and expected < 0:
-        raise ScenarioError("a count cannot be negative")
     if isinstance(expected, dict) and not expected.keys().isdisjoint(
         ("contains", "matches", "length", "unordered")
     ):

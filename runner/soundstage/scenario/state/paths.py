@@ -12,7 +12,9 @@ MISSING: Any = object()
 
 _SEGMENT = re.compile(
     r"""(?:^|(?<=.)\.)(?P<plain>(?:\{\{.*?\}\}|[^.\[\]])+)
-      | \[(?:(?P<index>-?\d+|\{\{.*?\}\}) | (?P<json>"(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*") | '(?P<quoted>[^']*)')\]""",
+      | \[(?:(?P<index>-?\d+|\{\{.*?\}\})
+           | (?P<json>"(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-f]{4})*")
+           | '(?P<quoted>[^']*)')\]""",
     re.VERBOSE | re.DOTALL,
 )
 _INDEX = re.compile(r"-?[0-9]{1,18}")

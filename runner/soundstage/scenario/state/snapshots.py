@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import Enum
+from itertools import chain, repeat
+from operator import is_
 from pathlib import Path
 from typing import Any
 
@@ -39,28 +41,35 @@ def _overlaid(below: Any, above: Any) -> Any:
     return FrozenDict({**below, **{key: _overlaid(below.get(key), item) for key, item in above.items()}})
 
 
-def freeze(value: Any, previous: Any = MISSING, depth: int = 0) -> Any:
-    """A value as frozen JSON data. The parts that equal those of `previous` are shared with it."""
+def freeze(value: Any, previous: Any = MISSING, *, exact: bool = True, depth: int = 0) -> Any:
+    """A value as frozen JSON data, sharing with `previous` the parts that are the same.
+
+    Without `exact` it is far quicker on a large state, but may miss that a nested 1 became `true`.
+    """
     if type(value) in _SETTLED:
         return value
     if depth > MAX_DEPTH:
         raise ScenarioError(f"a value is circular, or nested more than {MAX_DEPTH} deep")
-    if isinstance(value, dict):
-        return _freeze_dict(value, previous if isinstance(previous, dict) else {}, depth + 1)
+    if not isinstance(value, dict | list):
+        return freeze(_as_data(value), previous, exact=exact, depth=depth + 1)
+    if _identical(value, previous) if exact or depth == 0 else _equal(value, previous):
+        return previous
     if isinstance(value, list):
-        return FrozenList([freeze(item, MISSING, depth + 1) for item in value])
-    return freeze(_as_data(value), previous, depth + 1)
-
-
-def _freeze_dict(value: dict[Any, Any], previous: dict[Any, Any], depth: int) -> FrozenDict:
-    # `dict.items` leaves a lazy dict's values frozen, and `==` then skips them by identity.
+        olds = chain(previous if isinstance(previous, list) else (), repeat(MISSING))
+        return FrozenList([freeze(item, next(olds), exact=exact, depth=depth + 1) for item in value])
+    before = previous if isinstance(previous, dict) else {}
+    # Unlike its own method, `dict.items` leaves a lazy dict's values frozen.
     pairs = dict(dict.items(value))
     for key, item in pairs.items():
         if type(item) not in _SETTLED:
-            before = previous.get(key, MISSING)
-            same = isinstance(item, dict | list) and _equal(item, before)
-            pairs[key] = before if same else freeze(item, before, depth)
+            pairs[key] = freeze(item, before.get(key, MISSING), exact=exact, depth=depth + 1)
     return FrozenDict(pairs)
+
+
+def _identical(value: Any, before: Any) -> bool:
+    if not (isinstance(value, dict) and type(before) is FrozenDict and len(value) == len(before)):
+        return False
+    return all(map(is_, dict.values(value), before.values())) and dict.__eq__(value, before)
 
 
 def _equal(value: Any, before: Any) -> bool:

@@ -64,8 +64,8 @@ class World(ABC):
 
     def observe(self, values: dict[str, Any]) -> None:
         """Lay values from outside the world over the top-level keys of its state."""
-        if not isinstance(self.state, dict):
-            raise ScenarioError("observed values need a `state` that is a mapping")
+        if not isinstance(self.state, dict) or self.state is not self.state:
+            raise ScenarioError("observed values need a `state` attribute that is a dict")
         self.observed.update(values)
         self.state.update(values)
 
@@ -73,6 +73,6 @@ class World(ABC):
         """The state as it is now, frozen."""
         return freeze(self.state, self._latest)
 
-    def _take_changes(self) -> list[Change]:
-        before, self._latest = self._latest, self.snapshot()
+    def _take_changes(self, *, exact: bool) -> list[Change]:
+        before, self._latest = self._latest, freeze(self.state, self._latest, exact=exact)
         return changes_between(before, self._latest)

@@ -41,7 +41,12 @@ class PythonWorld(World):
 
     @property
     def state(self) -> Any:
-        return self.instance.state
+        if not isinstance(getattr(type(self.instance), "state", None), property):
+            return self.instance.state
+        state, error = self._thread.run_blocking(partial(getattr, self.instance, "state"), "`state`")
+        if error:
+            raise _broken("`state`", error)
+        return state
 
     async def succeeded(self, trial: object) -> tuple[bool, str | None]:
         """The verdict of `evaluate_success()`, and the message of an `assert` that failed in it."""
@@ -67,7 +72,7 @@ class PythonWorld(World):
             return 400
         async with asyncio.Lock() if inspect.iscoroutinefunction(function) else self._one_at_a_time:
             result, error = await self._run(call, what)
-            use.changes = self._take_changes()
+            use.changes = self._take_changes(exact=False)
             use.result = plain(list(result) if isinstance(result, Iterator) else result)
         require_class_untouched(type(self.instance))
         if error is None:
@@ -93,7 +98,7 @@ class PythonWorld(World):
 
 def _set_up(cls: type) -> tuple[Any, list[Callable[..., Any]]]:
     instance = fresh_instance(cls)
-    if not hasattr(instance, "state"):
+    if not hasattr(cls, "state") and not hasattr(instance, "state"):
         instance.state = {}
     tools = instance.get_available_tools()
     if not isinstance(tools, list | tuple | Iterator):

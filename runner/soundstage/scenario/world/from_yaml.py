@@ -68,7 +68,7 @@ class YamlWorld(World):
     def _play(self, case: Case, use: ToolUse, arguments: dict[str, Any]) -> None:
         if case.set or case.append or case.remove:
             apply_effects(case, self._state, {"args": arguments, "state": self._latest})
-            use.changes = self._take_changes()
+            use.changes = self._take_changes(exact=True)
         after = {"args": arguments, "state": self._latest}
         if case.raises:
             use.error = str(render(case.raises, after)) or "The call failed."
