@@ -1,6 +1,7 @@
 """Results folders made by hand, with records shaped like the engine's."""
 
 import random
+import re
 from dataclasses import replace
 
 from soundstage.analysis.results import read_results
@@ -146,3 +147,9 @@ def write_run(out, records, *, lost=(), planned=None, **plan):
 def conclude_run(out, baseline=None, history=(), **options):
     earlier = read_results([baseline]) if baseline else None
     return conclude(out, baseline=earlier, history=[read_results([each]) for each in history], **options)
+
+
+def assert_harmless(text):
+    """No control character but tabs and line ends, and no line that a CI log would take for a command."""
+    assert not re.search("[\0-\x08\x0b-\x1f\x7f-\x9f\u202e\ud800-\udfff]", text)
+    assert not re.search(r"::.*::|##(vso)?\[", text)

@@ -8,7 +8,7 @@ from soundstage.core.record import Artifact, Check, Judgment, TrialRecord
 from soundstage.core.transcript import AgentReply, Change, Event, ModelTurn, ToolUse, UserTurn
 from soundstage.reports import wording
 from soundstage.reports.console import STATUS_STYLES, Line, Style
-from soundstage.reports.text import as_json, dollars, duration, first_lines, one_line
+from soundstage.reports.text import as_json, dollars, duration, first_lines, last_lines, one_line
 
 _GUTTER = 8
 _TEXT_LINES = 200
@@ -20,11 +20,13 @@ def conversation_lines(record: TrialRecord) -> Iterator[Line]:
     yield from _heading(record)
     yield from _section("Conversation", list(transcript_lines(record)))
     yield from _section("Stale", _misses(record))
-    yield from _section("Checks", [line for check in record.checks for line in _check(check)])
+    checks = "Checks, which a stale fixture voids" if record.misses else "Checks"
+    yield from _section(checks, [line for check in record.checks for line in _check(check)])
     yield from _section("Votes", [line for each in record.judgments for line in _judgment(each)])
     yield from _section("Artifacts", [line for each in record.artifacts for line in _artifact(each)])
     yield from _section("Warnings", [f"  {one_line(each, _VALUE_WIDTH)}" for each in record.warnings])
-    yield from _section("The agent's last output", _quoted(record.output or "", "  | "))
+    output = last_lines(record.output or "", _TEXT_LINES, _TEXT_WIDTH)
+    yield from _section("The agent's last output", [f"  | {line}" for line in output])
 
 
 def _section(title: str, lines: list[Line]) -> list[Line]:
@@ -35,7 +37,7 @@ def _heading(record: TrialRecord) -> Iterator[Line]:
     status = (STATUS_STYLES[record.status], record.status.upper())
     yield [status, " ", ("bold", wording.trial_name(record.key)), "  ", ("cyan", wording.place(record))]
     if record.status != "passed":
-        yield from first_lines(record.reason or wording.headline(record), _TEXT_LINES, _TEXT_WIDTH)
+        yield from wording.reason_lines(record, _TEXT_LINES)
     facts = [
         record.seconds and duration(record.seconds),
         record.model_calls and counted(record.model_calls, "model call"),
@@ -160,8 +162,6 @@ def _judgment(judgment: Judgment) -> Iterator[Line]:
 def _artifact(artifact: Artifact) -> list[Line]:
     size = "" if artifact.kind == "removed" else f" ({counted(artifact.size, 'byte')})"
     title = f"  {artifact.kind} {one_line(artifact.path)}{size}"
-    return [title, *_quoted(artifact.diff or artifact.text or "", "    | ")]
-
-
-def _quoted(text: str, margin: str) -> list[Line]:
-    return [margin + line for line in first_lines(text, _TEXT_LINES, _TEXT_WIDTH)] if text.strip() else []
+    text = artifact.diff or artifact.text
+    lines = first_lines(text, _TEXT_LINES, _TEXT_WIDTH) if text else []
+    return [title, *(f"    | {line}" for line in lines)]

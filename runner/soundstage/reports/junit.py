@@ -20,7 +20,7 @@ Outcome = Literal["passed", "failures", "errors", "skipped"]
 
 _BATCH = 200
 # GitLab reads no file over 30 MB. Past this much text, a case keeps only its first line.
-_MOST_DETAIL = 8 * 2**20
+MAX_DETAIL_BYTES = 8 * 2**20
 
 
 def junit_chunks(results: Results, summary: Summary) -> Iterator[str]:
@@ -79,7 +79,7 @@ class _Cases:
         record, plan = self.results.record(trial.key), self.results.plan
         message = wording.headline(record)
         lines = [message]
-        if self.detail < _MOST_DETAIL:
+        if self.detail < MAX_DETAIL_BYTES:
             lines = wording.failure_lines(record)
             if trial.status == "stale":
                 lines.append(f"record again: {record_command([trial.key], plan, from_top=True)}")

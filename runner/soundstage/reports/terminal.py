@@ -89,9 +89,7 @@ def _stale(results: Results, summary: Summary) -> Iterator[Line]:
         count = f"{counted(group.trials, 'trial')}: " if group.trials > 1 else ""
         names = ("bold", f" {count}{one_line(listed(group.scenarios, 3), _WIDTH)}")
         yield [("yellow", "STALE"), names, ("cyan", "" if count else f"  {wording.place(record)}")]
-        miss = record.misses[0] if record.misses else None
-        yield f"  {wording.miss_title(miss) if miss else wording.headline(record)}"
-        yield from map(_difference, wording.miss_lines(miss) if miss else [])
+        yield from map(_difference, wording.stale_lines(record))
         if others := group.trials - group.causes[0].trials:
             yield [
                 (
@@ -150,11 +148,13 @@ def _comparisons(summary: Summary) -> Iterator[list[Line]]:
 
 
 def _notes(results: Results, summary: Summary) -> Iterator[Line]:
-    warnings = overview.warnings(results)
-    for warning in warnings[:_MOST_WARNINGS]:
-        yield [("yellow", "warning: "), one_line(warning, _WIDTH)]
-    if len(warnings) > _MOST_WARNINGS:
-        yield f"… and {counted(len(warnings) - _MOST_WARNINGS, 'more warning')}, all in report.html"
+    warnings = [one_line(warning, _WIDTH) for warning in overview.warnings(results)]
+    most = 1 if summary.counts["stale"] else _MOST_WARNINGS
+    if len(warnings) > most:
+        warnings[most - 1] += f"; and {counted(len(warnings) - most, 'more warning')} in report.html"
+    yield from ([("yellow", "warning: "), warning] for warning in warnings[:most])
+    if summary.command == "record":
+        yield _recorded(results)
     notes = list(overview.notes(summary))
     if summary.requirements:
         notes.append(overview.requirements_sentence(summary))
@@ -162,6 +162,18 @@ def _notes(results: Results, summary: Summary) -> Iterator[Line]:
     if summary.unreached and not (summary.counts["stale"] or summary.counts["error"] or summary.shard):
         notes.append(f"No trial reached {listed([overview.unreached_name(x) for x in summary.unreached])}.")
     yield from ([("dim", one_line(note, _WIDTH))] for note in notes)
+
+
+def _recorded(results: Results) -> str:
+    written, fitting = [], 0
+    for record in results.records():
+        if record.extra.get("record", {}).get("written"):
+            written.append(record.scenario)
+        elif record.status == "passed":
+            fitting += 1
+    names = f": {one_line(listed(written), _WIDTH)}" if written else ""
+    kept = f" Left {fitting:,} that still fit." if fitting else ""
+    return f"Wrote {counted(len(written), 'fixture')}{names}.{kept}"
 
 
 def _verdict(summary: Summary, out: str, report_only: bool) -> Iterator[Line]:

@@ -27,7 +27,7 @@ def _spelt(match: re.Match[str]) -> str:
 
 def inert(line: str) -> str:
     """A line that no CI log reads as a command, such as `::error::` or `##[group]`."""
-    if line.count("::") < 2 and "##" not in line:
+    if line.count("::") < 2 and "##[" not in line and "##vso[" not in line:
         return line
     return _LOG_COMMAND.sub(r"\g<0> ", line)
 
@@ -48,7 +48,8 @@ def first_lines(text: str, count: int, width: int = 200) -> list[str]:
 
 
 def last_lines(text: str, count: int, width: int = 200) -> list[str]:
-    lines = [line for line in text.split("\n") if line.strip()]
+    """Without blank lines, or the carets that underline a traceback."""
+    lines = [line for line in text.split("\n") if line.strip(" \t\r^~")]
     return [one_line(line.rstrip("\r"), width) for line in lines[-count:]]
 
 

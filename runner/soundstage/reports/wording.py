@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from soundstage.analysis.phrases import counted
 from soundstage.core.record import Check, Judgment, Miss, TrialKey, TrialRecord
 from soundstage.core.transcript import AgentReply, Event, ModelTurn, ToolUse, UserTurn
-from soundstage.reports.text import as_json, first_lines, last_lines, one_line
+from soundstage.reports.text import as_json, first_lines, last_lines, one_line, visible
 
 _MOST_CHECKS = 5
 _OUTPUT_LINES = 8
@@ -44,8 +44,8 @@ def place(record: TrialRecord) -> str:
 
 def headline(record: TrialRecord) -> str:
     """One line on why a trial did not pass. It is never empty."""
-    if record.reason and record.reason.strip():
-        return one_line(record.reason.strip().partition("\n")[0], 300)
+    if reason := visible(record.reason or "").strip():
+        return one_line(reason.partition("\n")[0], 300)
     if record.status == "stale" and record.misses:
         return miss_title(record.misses[0])
     failed = failed_checks(record)
@@ -55,9 +55,9 @@ def headline(record: TrialRecord) -> str:
 def failure_lines(record: TrialRecord) -> list[str]:
     """Why a trial did not pass: each failed check and its cause, or the miss, and the agent's last words."""
     if record.status == "stale" and record.misses:
-        return [line for miss in record.misses[:2] for line in [miss_title(miss), *miss_lines(miss)]]
+        return stale_lines(record, 2)
     failed = failed_checks(record)
-    lines = first_lines(record.reason or headline(record), 8, 400) if _reason_adds(record, failed) else []
+    lines = reason_lines(record, 8) if _reason_adds(record, failed) else []
     for check in failed[:_MOST_CHECKS]:
         lines += check_lines(check) + [f"  {line}" for line in _evidence(check, record)]
     if len(failed) > _MOST_CHECKS:
@@ -67,13 +67,26 @@ def failure_lines(record: TrialRecord) -> list[str]:
     return lines
 
 
+def reason_lines(record: TrialRecord, most: int) -> list[str]:
+    return first_lines(visible(record.reason or "").strip() or headline(record), most, 400)
+
+
+def stale_lines(record: TrialRecord, most: int = 1) -> list[str]:
+    misses = record.misses[:most]
+    lines = [line for miss in misses for line in [miss_title(miss), *miss_lines(miss)]]
+    if not misses or not _repeats(record.reason, misses[0].reason):
+        lines[:1] = [headline(record)]
+    return lines
+
+
 def _reason_adds(record: TrialRecord, failed: list[Check]) -> bool:
     """Whether the reason says something that the failed checks do not."""
-    if record.status != "failed" or not failed:
-        return True
-    reason = record.reason or ""
-    told = any(check.name in reason or reason in (check.message or "") for check in failed)
-    return bool(record.stop_reason) and not told
+    told = any(_repeats(record.reason, check.name) for check in failed)
+    return record.status != "failed" or not told
+
+
+def _repeats(reason: str | None, text: str) -> bool:
+    return not reason or reason.split()[:4] == text.split()[:4] or reason.startswith(f"{text}:")
 
 
 def _broke(record: TrialRecord, failed: list[Check]) -> bool:

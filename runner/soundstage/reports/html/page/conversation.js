@@ -10,7 +10,7 @@ function recordView(record) {
   const failedFirst = [...checks.filter((check) => !check.passed), ...checks.filter((check) => check.passed)];
   return [
     part("Why it is stale", misses.map(missView)),
-    part("Checks", firstFew(failedFirst, 12, checkView)),
+    part(misses.length > 0 ? "Checks, which a stale fixture voids" : "Checks", firstFew(failedFirst, 12, checkView)),
     part("Conversation", firstFew(steps(record), 300, (draw) => draw())),
     part("Votes", judgments.map(judgmentView)),
     part("Artifacts", firstFew(artifacts, 20, artifactView)),
@@ -52,7 +52,7 @@ function checkView(check) {
   const value = (word, text) => typeof text === "string" && [html("dt", word), foldable("dd", text)];
   const place = check.file && html("span.place", check.file, check.line && `:${check.line}`);
   const why = [
-    (check.expected ?? check.actual) !== undefined &&
+    [check.expected, check.actual].some((text) => typeof text === "string") &&
       html("dl", value("expected", check.expected), value("got", check.actual)),
     check.message && foldable("p.note", check.message),
   ];

@@ -1,0 +1,223 @@
+"""`report.html` in Chromium."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from soundstage.cli.main import cli
+from soundstage.core.record import Artifact, Judgment, Vote
+from soundstage.core.transcript import AgentReply, ToolUse
+from tests.reports import runs
+from tests.reports.runs import conclude_run, failed, passed, stale, write_run
+from tests.support.project import REPOSITORY
+
+expect.set_options(timeout=60_000)
+RATES = {
+    "small": {"orders/cancel": 0, "pricing/discount": 0.7},
+    "large": {"orders/cancel": 1, "pricing/discount": 1},
+}
+ALL_PASS = {variant: dict.fromkeys(rates, 1) for variant, rates in RATES.items()}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium")
+    assert chromium, "chromium is not on PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a report. Any script error, policy violation or request for something else fails the test."""
+    trouble = []
+    context = browser.new_context(offline=True)
+
+    def open_report(out, address=""):
+        page, url = context.new_page(), (out / "report.html").as_uri()
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("request", lambda request: request.url.startswith(url) or trouble.append(request.url))
+        page.goto(url + address)
+        return page
+
+    yield open_report
+    context.close()
+    assert trouble == []
+
+
+@pytest.fixture(scope="module")
+def live(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("live")
+    past = [write_run(folder / day, runs.benchmark(ALL_PASS), started=f"2026-01-0{day}") for day in "12"]
+    records = runs.benchmark(RATES)
+    for record in records:
+        record.judgments = [Judgment("Is polite.", (Vote(2, "It is."), Vote(invalid="cut off")), 2)]
+        record.artifacts = [Artifact("notes.md", "changed", 4, None, "-old note\n+new note\n")]
+    plan = {"planned": {"covers": ("R1",)}, "requirements": {"R1": "Stays within the limit."}}
+    conclude_run(write_run(folder / "now", records, **plan), past[-1], past)
+    return folder / "now"
+
+
+def names(page):
+    return page.locator("#grid .name > :first-child").all_inner_texts()
+
+
+def card(page, title):
+    return page.locator(".card", has=page.get_by_role("heading", name=title))
+
+
+def test_a_benchmark_shows_its_verdict_grid_charts_and_requirements(visit, live):
+    page = visit(live)
+    expect(page.locator("h1")).to_have_text("The gate does not hold")
+    expect(page.get_by_label("orders/cancel, benchmark (small), 0/10, was 10/10")).to_be_visible()
+    assert page.locator("#charts h2").all_inner_texts() == [
+        "Pass rate",
+        "pass^k",
+        "Cost against success",
+        "Trend",
+    ]
+    expect(page.get_by_role("img", name="large: pass^10 100%; small: pass^10 0%")).to_be_visible()
+    expect(page.get_by_role("img", name="large: 100% at $0.0060 a trial")).to_be_visible()
+    expect(card(page, "Trend").locator("circle")).to_have_count(6)
+    expect(card(page, "Against the baseline")).to_contain_text("regression")
+    expect(card(page, "Which variant is enough")).to_contain_text("Only large holds")
+    expect(card(page, "Requirements")).to_contain_text("brokenR1Stays within the limit.")
+    assert "NaN" not in page.locator("main").inner_html()
+
+
+def test_a_trial_stands_beside_its_baseline(visit, live):
+    page = visit(live, "#scenario=orders/cancel&tier=benchmark&variant=small&trial=4")
+    own, baseline = page.locator(".pane").first, page.locator(".pane").last
+    expect(own.locator("h3")).to_have_text("failedbenchmark (small), trial 4")
+    expect(own.locator(".blamed .change")).to_have_text("percent0→25")
+    expect(own.locator(".how")).to_have_text(["requested", "executed", "changed, 4 bytes"])
+    expect(own.locator(".check.failed")).to_contain_text("expected15got25")
+    expect(own.locator(".vote")).to_have_text(["2It is.", "invalidcut off"])
+    expect(own.locator("mark")).to_have_text(["old", "new"])
+    expect(baseline.locator(".change")).to_have_text("percent0→15")
+    page.get_by_label("Beside").select_option(label="benchmark (large), trial 0 (passed)")
+    expect(baseline.locator("h3")).to_have_text("passedbenchmark (large), trial 0")
+
+
+def test_it_works_by_keyboard_alone(visit, live):
+    page = visit(live)
+    page.keyboard.press("/")
+    page.keyboard.type("i")
+    for key in ("Backspace", "ArrowDown", "ArrowDown", "ArrowUp", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".pane h3").first).to_contain_text("benchmark (small), trial 0")
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".pane h3").first).to_contain_text("benchmark (small), trial 1")
+    assert page.url.endswith("variant=small&trial=1")
+    page.keyboard.press("Escape")
+    expect(page.get_by_label("orders/cancel, benchmark (small)")).to_be_focused()
+    expect(page.locator("#grid [tabindex='0']")).to_have_count(1)
+
+
+def test_search_and_filters_narrow_the_grid(visit, tmp_path):
+    records = [passed("a"), failed("b"), stale("c"), passed("d", "deterministic")]
+    baseline = write_run(tmp_path / "baseline", [passed("a"), passed("b")])
+    conclude_run(write_run(tmp_path / "now", records), baseline)
+    page = visit(tmp_path / "now")
+    assert names(page) == ["b", "c", "a", "d"]
+    expect(card(page, "the system prompt changed").locator("mark")).to_have_text(["careful", "generous"])
+    page.get_by_label("Search").fill("PROMPT system")
+    assert names(page) == ["c"]
+    page.get_by_label("Search").fill("")
+    page.get_by_role("button", name="passed", exact=True).click()
+    assert names(page) == ["a", "d"]
+    page.get_by_label("All columns").select_option("replay")
+    assert names(page) == ["a"]
+    page.get_by_label("changed", exact=True).check()
+    expect(page.get_by_role("status")).to_have_text("No scenario matches.")
+    page.get_by_role("button", name="all", exact=True).click()
+    assert names(page) == ["b"]
+
+
+def test_errors_are_not_counted_as_failures_and_figures_round_as_in_the_terminal(visit, tmp_path, capsys):
+    statuses = ["passed"] * 73 + ["failed"] * 7 + ["error"] * 2
+    conclude_run(write_run(tmp_path, [passed("a", "benchmark", n, status=x) for n, x in enumerate(statuses)]))
+    page = visit(tmp_path)
+    expect(page.locator(".score")).to_have_text("73/80")
+    assert f" {page.locator('.figure b').inner_text()} " in capsys.readouterr().out
+    expect(page.locator("#verdict")).to_contain_text("No baseline")
+
+
+def test_hostile_text_in_every_field_stays_text(visit, tmp_path):
+    baseline = runs.hostile_run(tmp_path / "baseline")
+    past = write_run(tmp_path / "past", [runs.hostile()], commit=runs.HOSTILE)
+    conclude_run(runs.hostile_run(tmp_path / "now"), baseline, [past])
+    page = visit(tmp_path / "now")
+    markup = "<img src=x onerror='window.ran=1'>"
+    expect(page.locator("#grid .name")).to_contain_text(markup)
+    cells = page.locator("button.cell").all()
+    assert len(cells) == 4
+    for cell in cells:
+        cell.click()
+        pane = page.locator("dialog[open] .pane").first
+        for kind in ("miss", "check", "speech", "call", "change", "vote", "diff", "block", "reason"):
+            expect(pane.locator(f".{kind}").first).to_contain_text(markup)
+        assert page.locator("img, main script, dialog script").count() == 0
+        assert not {"\0", "\x1b", "\u202e"} & set(page.locator("body").inner_text())
+        page.keyboard.press("Escape")
+    assert page.evaluate("window.ran") is None
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_long_text_unfolds_and_big_numbers_keep_their_digits(visit, tmp_path):
+    transcript = [ToolUse("find", {"id": 12345678901234567891}), AgentReply("word " * 2000 + "END")]
+    conclude_run(write_run(tmp_path, [passed("a", transcript=transcript)]))
+    page = visit(tmp_path, "#scenario=a&tier=replay&trial=0")
+    expect(page.locator(".arguments")).to_have_text('{"id": 12345678901234567891}')
+    expect(page.locator(".speech")).not_to_contain_text("END")
+    page.get_by_role("button", name="Show all").click()
+    expect(page.locator(".speech")).to_contain_text("END")
+
+
+def test_bare_records_and_an_empty_run_open(visit, tmp_path):
+    line = {"scenario": 7, "tier": "benchmark", "trial": 0, "status": "failed", "checks": None}
+    (tmp_path / "bare.jsonl").write_text(json.dumps(line) + "\n")
+    with pytest.raises(SystemExit):
+        cli(["report", str(tmp_path / "bare.jsonl"), "--out", str(tmp_path / "bare")])
+    page = visit(tmp_path / "bare")
+    page.locator("button.cell").click()
+    expect(page.locator(".pane h3")).to_have_text("failedbenchmark")
+    conclude_run(write_run(tmp_path / "empty", []))
+    expect(visit(tmp_path / "empty").locator("#verdict")).to_contain_text("No trial ran.")
+
+
+def test_10000_trials_draw_one_page_and_any_of_them_opens(visit, tmp_path):
+    conclude_run(write_run(tmp_path, [passed(f"s{n:04}") for n in range(9999)] + [failed("z")]))
+    page = visit(tmp_path)
+    expect(page.get_by_role("status")).to_have_text("100 of 10,000 scenarios")
+    assert names(page)[0] == "z"
+    assert page.locator("*").count() < 3000
+    page.get_by_role("button", name="Show more").click()
+    expect(page.get_by_role("status")).to_have_text("200 of 10,000 scenarios")
+    page.get_by_label("Search").fill("s9876")
+    page.locator("button.cell").click()
+    expect(page.locator(".pane .change")).to_have_text("percent0→15")
+
+
+def test_the_theme_follows_the_system_and_the_button_and_a_phone_needs_no_sideways_scroll(visit, live):
+    page = visit(live)
+    light = page.evaluate("getComputedStyle(document.body).backgroundColor")
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).not_to_have_css("background-color", light)
+    page.get_by_role("button", name="Light theme").click()
+    expect(page.locator("body")).to_have_css("background-color", light)
+    page.set_viewport_size({"width": 380, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_screenshot_script_makes_a_picture(live, tmp_path):
+    script = REPOSITORY / "docs/screenshot.py"
+    subprocess.run(
+        [sys.executable, script, live, tmp_path / "a.png", "--scenario", "orders/cancel"], check=True
+    )
+    assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
