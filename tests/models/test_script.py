@@ -68,7 +68,6 @@ def test_how_many_calls_a_step_allows(scripted, keys, passing):
             "`call: pay` was never reached (and 1 more step after it)",
         ),
         ("- {error: 500, repeat: 5}", 4, "`error: 500` was used 1 of 5 times"),
-        ("- {say: A, repeat: forever}\n- say: B", 5, "An earlier step repeats without end"),
         ("- say: A\n- {say: B, when: {model: other}}", 5, "Check its `when`"),
     ],
 )
@@ -208,3 +207,29 @@ def test_a_step_that_makes_no_sense_is_refused(tmp_path, step, message):
         load_script(tmp_path, f"- {step}")
     (problem,) = caught.value.problems
     assert problem.line == 4 and message in str(problem)
+
+
+def test_a_step_after_one_that_never_ends_is_refused(tmp_path):
+    with pytest.raises(SoundstageError) as caught:
+        load_script(tmp_path, "- {say: A, repeat: forever}\n- {say: B, when: {model: m}}\n- say: C")
+    assert [(each.line, "never be reached" in each.message) for each in caught.value.problems] == [(6, True)]
+
+
+def test_scripts_decide_a_real_run(project):
+    common = {"user": "Hi", "tools": {"pay": {"returns": "paid"}}, "expect": {"called": ["pay"]}}
+    pay, done = {"call": {"pay": {}}}, {"say": "Done"}
+    scenarios = {
+        "recovers": {"script": [{"error": 429, "repeat": 2}, pay, done]},
+        "unfired": {"script": [pay, done, {"error": 500}]},
+        "overrun": {"script": [pay]},
+        "endless": {"script": [pay | {"repeat": "forever"}], "limits": {"model_calls": 3}},
+    }
+    for name, keys in scenarios.items():
+        project.scenario(name, common | keys)
+    result = project.cli("run", "--jobs", 1, expect=1)
+    assert result.statuses == dict.fromkeys(scenarios, "failed") | {"recovers": "passed"}
+    assert result.trial("recovers")["model_calls"] == 4
+    assert result.failed_checks("unfired") == ["script[2]"]
+    assert "script" in result.failed_checks("overrun")
+    assert result.trial("endless")["stop_reason"] == "limits.model_calls"
+    print(result.text)

@@ -95,6 +95,12 @@ def test_rows_reach_inherited_keys_settings_and_paths(project):
     assert (spec.user, spec.critical, spec.state) == ("Order 7", False, {"db": {"$file": str(data)}})
 
 
+def test_a_row_can_hold_a_file(project):
+    data = project.write("scenarios/db.json", "{}")
+    project.scenario("s", VALID + "matrix: {big: {db: {$file: db.json}}}\nstate: '{{ db }}'")
+    assert opened(project).spec.state == {"$file": str(data)}
+
+
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
@@ -111,7 +117,7 @@ def test_rows_reach_inherited_keys_settings_and_paths(project):
             "4: `tags` uses `sise`, which a matrix row lacks",
         ),
         ("matrix: {size: [1, 2]}\ntags: 'a {{ sise }}'", "(row size=1) | Did you mean `size`?"),
-        ("matrix: {size: [1, 2]}\ntags: '{{ sise.x }}'", "4: `tags` uses `sise`"),
+        ("matrix: {size: [1, 2]}\ntags: '{{ sise.x }}'", "4: `tags`: "),
         ("matrix: {a: [1, 0]}\ntags: 'x{{ 1 / a }}'", "4: `tags`: "),
         (
             "matrix: {a: [1, 2, 3]}\ncritical: '{{ a }}'",

@@ -84,6 +84,12 @@ def test_the_older_function_call_is_a_call():
     assert read(CHAT, stream).calls == (ToolCall("a", {}),)
 
 
+def test_a_custom_tools_text_is_its_input():
+    parts = ({"name": "patch", "input": "*** "}, {"input": "Begin"})
+    stream = chat_stream(*({"tool_calls": [{"index": 0, "custom": each}]} for each in parts))
+    assert read(CHAT, stream).calls == (ToolCall("patch", {"input": "*** Begin"}),)
+
+
 def test_reasoning_that_only_the_total_shows_is_output():
     usage = {"prompt_tokens": 66, "completion_tokens": 6, "total_tokens": 100}
     assert CHAT.read_answer({"usage": usage}).usage == Usage(66, 34, reasoning_tokens=28)
@@ -119,13 +125,14 @@ def test_responses_calls_a_tool_in_the_form_in_which_it_was_offered():
         {"type": "namespace", "name": "crm", "tools": [{"name": "find"}]},
     ]
     answer = Answer(
-        calls=(ToolCall("patch", "*** Begin", "1"), ToolCall("find", {}, "2")), finish="tool_calls"
+        calls=(ToolCall("patch", {"input": "*** Begin"}, "1"), ToolCall("find", {}, "2")), finish="tool_calls"
     )
     body = RESPONSES.write_answer(answer, post("/responses", {"tools": tools}))
     assert [(item["type"], item.get("namespace")) for item in body["output"]] == [
         ("custom_tool_call", None),
         ("function_call", "crm"),
     ]
+    assert body["output"][0]["input"] == "*** Begin"
     assert RESPONSES.read_answer(body).calls == answer.calls
 
 

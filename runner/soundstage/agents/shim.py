@@ -53,8 +53,7 @@ class Pipe:
 
     def __init__(self, url: str) -> None:
         self._address, _, path = url.removeprefix("http://").partition("/")
-        self._path = f"/{path}/stdio"
-        self._name = os.urandom(8).hex()
+        self._path = f"/{path}?stdio={os.urandom(8).hex()}"
         self._handshake = b""
         self._listening = _thread.allocate_lock()
         self._sender: Connection | None = None
@@ -74,16 +73,16 @@ class Pipe:
         if self._sender is None or not self._listening.locked():
             return False
         try:
-            status, _ = self._sender.request(method, f"{self._path}/{self._name}", body)
+            status, _ = self._sender.request(method, self._path, body)
         except ConnectionError:  # the gateway closes a connection that has been idle
             self._sender = Connection(self._address)
-            status, _ = self._sender.request(method, f"{self._path}/{self._name}", body)
+            status, _ = self._sender.request(method, self._path, body)
         return status == 202
 
     def _open(self) -> None:
         self._listening.acquire()
         stream = Connection(self._address)
-        status, body = stream.request("PUT", f"{self._path}/{self._name}", self._handshake)
+        status, body = stream.request("PUT", self._path, self._handshake)
         if status != 200:
             raise ConnectionError(f"the gateway answered {status}: {body.decode(errors='replace')}")
         self._sender = Connection(self._address)

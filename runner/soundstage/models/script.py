@@ -1,7 +1,6 @@
 """The deterministic tier's model: a scenario's `script`."""
 
 import asyncio
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,12 +11,14 @@ from soundstage.core.http import Response
 from soundstage.core.record import Check
 from soundstage.core.transcript import ModelTurn
 from soundstage.models.faults import FAULTS, send_answer, send_error
-from soundstage.models.script_answer import bare_name, step_answer
+from soundstage.models.script_answer import step_answer
 from soundstage.models.script_other import answer_other
 from soundstage.models.source import ModelCall
+from soundstage.scenario.checks.wording import clipped
 from soundstage.scenario.matchers import matches
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.spec.script import Step, When
+from soundstage.scenario.tool_names import bare_name
 from soundstage.wire.values import as_text
 from soundstage.wire.writer import final_error
 
@@ -72,7 +73,8 @@ class ScriptSource:
             message = f"the step `{_describe(cue.step)}` was never reached"
         if later:
             message += f" (and {_counted(later, 'more step')} after it)"
-        message += ". " + self._remedy(cue)
+        message += ". Check its `when`, or add" if cue.step.when and not cue.uses else ". Add"
+        message += " `optional: true` if the agent may use it less."
         expected, actual = _counted(cue.step.least_uses, "use"), _counted(cue.uses, "use")
         self._evidence.checks.append(
             Check(name, "script", False, expected, actual, message, None, file, line)
@@ -148,14 +150,6 @@ class ScriptSource:
             )
         return final_error(call.dialect, message)
 
-    def _remedy(self, cue: _Cue) -> str:
-        earlier = [each for each in self._cues[: cue.position] if each.step.when == cue.step.when]
-        if any(each.step.most_uses == math.inf for each in earlier):
-            return "An earlier step repeats without end."
-        if cue.step.when and not cue.uses:
-            return "Check its `when`, or add `optional: true` if the agent need not make this call."
-        return "Add `optional: true` if the agent may stop sooner."
-
     def _place(self, cue: _Cue | None) -> tuple[str, str, int]:
         """A step's key, file and line. One that was put in from outside stands at `script:` itself."""
         for index, step in enumerate(self._scenario.spec.script or []):
@@ -174,9 +168,8 @@ def _describe(step: Step) -> str:
     return f"say: {_clip(as_text(step.say))}"
 
 
-def _clip(text: str, width: int = 60) -> str:
-    line = " ".join(text[: width * 4].split())
-    return line if len(line) <= width else line[: width - 1] + "…"
+def _clip(text: str) -> str:
+    return clipped(" ".join(text.split()), 60)
 
 
 def _counted(number: int, noun: str) -> str:

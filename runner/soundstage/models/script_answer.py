@@ -7,12 +7,12 @@ from typing import Any
 from soundstage.core.conversation import Answer, ModelRequest, ToolCall, Usage
 from soundstage.core.errors import ScenarioError
 from soundstage.models.estimate import estimate_usage
+from soundstage.scenario.expressions import is_literal
 from soundstage.scenario.spec.script import Step
+from soundstage.scenario.tool_names import bare_name, without_namespace
 from soundstage.wire.values import as_text
 
 _PLACEHOLDER = re.compile(r"\{\{\s*(\w+)\s*\}\}")
-_SEPARATORS = (("__", ".", ":", "/"), ("_", "-"))
-"""What frameworks put between a prefix and a tool's name, the surest first."""
 
 
 def step_answer(
@@ -32,30 +32,15 @@ def step_answer(
 
 
 def offered_name(name: str, offered: Collection[str], served: Collection[str]) -> str:
-    """The name under which the agent offers a tool. A served tool is never another's prefixed name."""
+    """The name under which the agent offers a tool. One served tool is never taken for another."""
     if name in offered:
         return name
-    for separators in _SEPARATORS:
-        endings = tuple(separator + name for separator in separators)
-        found = [
-            each for each in offered if each.endswith(endings) and bare_name(each, served) in (name, each)
-        ]
-        found = [each for each in found if each not in served]
-        if len(found) > 1:
-            choices = " or ".join(f"`{each}`" for each in found)
-            raise ScenarioError(f"`{name}` could be {choices}. Write the whole name.")
-        if found:
-            return found[0]
-    return name
-
-
-def bare_name(offered: str, served: Collection[str]) -> str:
-    """An offered tool's name without a framework's prefix, if it is one that we serve."""
-    if offered in served:
-        return offered
-    separators = [separator for group in _SEPARATORS for separator in group]
-    fitting = (name for name in served if offered.endswith(tuple(each + name for each in separators)))
-    return max(fitting, key=len, default=offered)
+    prefixed = [each for each in offered if bare_name(each, {name, *served}) == name]
+    found = [each for each in prefixed if without_namespace(each) == name] or prefixed
+    if len(found) > 1:
+        choices = " or ".join(f"`{each}`" for each in found)
+        raise ScenarioError(f"`{name}` could be {choices}. Write the whole name.")
+    return found[0] if found else name
 
 
 def _filled(value: Any, swaps: Mapping[str, str]) -> Any:
@@ -64,7 +49,7 @@ def _filled(value: Any, swaps: Mapping[str, str]) -> Any:
     if isinstance(value, list):
         return [_filled(item, swaps) for item in value]
     if isinstance(value, dict):
-        if value.keys() == {"literal"}:
+        if is_literal(value):
             return value["literal"]
         return {key: _filled(item, swaps) for key, item in value.items()}
     return value

@@ -14,6 +14,7 @@ from soundstage.core.http import Response, json_response
 from soundstage.models.estimate import estimate_tokens
 from soundstage.models.source import ModelCall
 from soundstage.wire.protocol import CREATED
+from soundstage.wire.table import find_protocol
 from soundstage.wire.values import Json, as_text, content_text, count, mapping, mappings, string
 from soundstage.wire.writer import final_error
 
@@ -36,12 +37,7 @@ _MODERATION_CATEGORIES = (
 
 def answer_other(call: ModelCall, evidence: Evidence) -> Response:
     line = f"{call.http.method} {unquote(call.http.path).rstrip('/')}"
-    if (
-        call.http.method == "POST"
-        and call.http.body
-        and not isinstance(call.http.json, dict)
-        and _is_json(call)
-    ):
+    if find_protocol(call.http):
         return final_error(call.dialect, "the request's body is not a JSON object")
     for pattern, respond in _ENDPOINTS:
         if re.fullmatch(pattern, line):
@@ -59,10 +55,6 @@ def embed(text: str, dimensions: int) -> list[float]:
         vector[zlib.crc32(word.encode(errors="replace")) % dimensions] += 1
     length = math.hypot(*vector)
     return [value / length for value in vector]
-
-
-def _is_json(call: ModelCall) -> bool:
-    return call.protocol is not None or "json" in call.http.headers.get("content-type", "")
 
 
 def _dimensions(asked: Any, model: str) -> int:

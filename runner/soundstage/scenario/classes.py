@@ -31,7 +31,7 @@ def world_class(reference: str, root: Path, origin: Origin) -> type:
     if not os.path.isfile(path):
         hint = suggest_file(path) or "The path is relative to this file."
         raise origin.error(["world"], f"`world` names {shown(Path(path))}, which is no file", hint)
-    members = vars(import_file(path, root))
+    members = vars(import_file(os.path.normpath(path), root))
     found = members.get(name)
     if not isinstance(found, type):
         hint = suggest(name, [each for each in members if isinstance(members[each], type)])

@@ -14,8 +14,8 @@ from soundstage.scenario.hashing import Hasher
 from soundstage.scenario.lint import lint
 from soundstage.scenario.matrix import Row, matrix_rows
 from soundstage.scenario.names import folded, name_fault, normal
-from soundstage.scenario.places import Origin
-from soundstage.scenario.references import anchored
+from soundstage.scenario.places import Key, Origin
+from soundstage.scenario.references import anchored, rewrite_files
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.substitution import stray_uses
 from soundstage.scenario.tiers import tier_faults
@@ -72,7 +72,7 @@ class EntryReader:
         problems = [] if not isinstance(own_name, str | None) else list(self._claim(name, recipe.origin))
         try:
             scenario = recipe.build(name, document)
-            problems += _faults(scenario, self._config)
+            problems += [*_faults(scenario, self._config), *_misplaced_files(document, recipe.origin)]
             planned = _planned(scenario, self._hasher.hash(document, scenario))
             problems += lint(scenario)
         except SoundstageError as error:
@@ -100,10 +100,27 @@ def _stray_uses(recipe: Recipe, document: Document) -> Iterator[Problem]:
             yield recipe.origin.problem(key, f"`{dotted(key)}` uses `matrix`, but the scenario has none")
 
 
+def _misplaced_files(document: Document, origin: Origin) -> list[Problem]:
+    keys: list[Key] = []
+    for name in document.keys() & {"tools", "expect", "flow", "script"}:
+        rewrite_files(document[name], (name,), lambda _, key: keys.append(key))
+    hint = "Read the file into `state`, and use it from there."
+    return [
+        origin.problem(key, "`$file` works only in `state` and `files`", hint)
+        for key in sorted(keys, key=str)
+    ]
+
+
 def _faults(scenario: Scenario, config: Config) -> Iterator[Problem]:
     spec = scenario.spec
     yield from tier_faults(scenario)
     yield from agent_faults(None, spec.agent, scenario.origin, ("agent",))
+    for key, checks in (("expect", spec.expect), ("flow", spec.flow)):
+        for name in sorted(checks.model_fields_set):
+            if getattr(checks, name) is None:
+                yield scenario.problem(
+                    (key, name), f"`{key}.{name}` is empty", "Give it a value, or remove it."
+                )
     for key in ("state", "tools") if spec.world else ():
         if getattr(spec, key):
             yield scenario.problem(

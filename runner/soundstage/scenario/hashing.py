@@ -26,7 +26,9 @@ class Hasher:
         self._digests: dict[tuple[object, str], str] = {}
 
     def hash(self, document: dict[Any, Any], scenario: Scenario) -> str:
-        def content(path: str, key: tuple[str | int, ...]) -> str:
+        def content(path: Any, key: tuple[str | int, ...]) -> str:
+            if not isinstance(path, str):
+                raise SoundstageError(scenario.problem(key, "`$file` must be a path"))
             if key == ("world",) and scenario.world_class:
                 files = dict.fromkeys(file for _, file in class_files(scenario.world_class))
                 return _digest([path.rpartition(":")[2], [self._once(_source, file) for file in files]])

@@ -61,7 +61,8 @@ def _server(name: str, entry: dict[str, Any], path: Path) -> dict[str, Any]:
     server = {key: entry[key] for key in ("args", "env", "cwd", "headers") if entry.get(key)}
     if "command" in entry:
         server["command"] = [entry["command"]] if isinstance(entry["command"], str) else entry["command"]
-    server.update({"url": entry[key] for key in _URL_KEYS if key in entry})
+    if url := next((entry[key] for key in _URL_KEYS if key in entry), None):
+        server["url"] = url
     text = json.dumps(server).replace("${workspaceFolder}", "{{ root }}").replace("${env:", "${")
     return dict(json.loads(text))
 

@@ -1,5 +1,6 @@
 """The other files that a scenario names: `extends`, `$file`, `files`, `world` and `mcp`."""
 
+import marshal
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from soundstage.scenario.mcp_json import resolve_servers
 from soundstage.scenario.spec.base import listed
 
-Rewrite = Callable[[str, tuple[str | int, ...]], Any]
+Rewrite = Callable[[Any, tuple[str | int, ...]], Any]
 """Takes a path and the key that it stands at, and gives what to put in its place."""
 
 
@@ -20,7 +21,9 @@ def _beside(file: str, path: str) -> str:
 def anchored(document: dict[Any, Any], file: str) -> dict[Any, Any]:
     """The document with each of its paths made absolute, from the folder of the file that holds it."""
 
-    def anchor(path: str, _: object) -> str:
+    def anchor(path: Any, _: object) -> Any:
+        if not isinstance(path, str):
+            return path
         return os.path.join(os.path.dirname(file), path) if "{{" in path else _beside(file, path)
 
     document = rewrite_paths(document, anchor)
@@ -34,22 +37,29 @@ def anchored(document: dict[Any, Any], file: str) -> dict[Any, Any]:
 def rewrite_paths(document: dict[Any, Any], rewrite: Rewrite) -> dict[Any, Any]:
     """A copy of the document with each path replaced. Data that holds no path stays shared."""
     document = dict(document)
-    for name in ("state", "files"):
-        if isinstance(document.get(name), dict):
-            document[name] = _rewrite_files(document[name], (name,), rewrite)
+    for name in ("state", "files", "matrix"):
+        if name in document:
+            document[name] = rewrite_files(document[name], (name,), rewrite)
     for name in ("world", "files"):
         if isinstance(document.get(name), str):
             document[name] = rewrite(document[name], (name,))
     return document
 
 
+def rewrite_files(value: Any, key: tuple[str | int, ...], rewrite: Rewrite) -> Any:
+    """The value with each `$file` replaced. Searching its bytes spares most values the slower walk."""
+    if isinstance(value, dict | list) and b"$file" in marshal.dumps(value):
+        return _rewrite_files(value, key, rewrite)
+    return value
+
+
 def _rewrite_files(value: Any, key: tuple[str | int, ...], rewrite: Rewrite) -> Any:
     changed = value
     for step, item in value.items() if type(value) is dict else enumerate(value):
-        if type(item) in (dict, list):
-            new = _rewrite_files(item, (*key, step), rewrite)
-        elif step == "$file" and isinstance(item, str):
+        if step == "$file":
             new = rewrite(item, (*key, step))
+        elif type(item) in (dict, list):
+            new = _rewrite_files(item, (*key, step), rewrite)
         else:
             continue
         if new is not item:

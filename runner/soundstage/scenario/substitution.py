@@ -106,7 +106,8 @@ class _Filler:
             if "." in tag[2] or (name not in reserved and known):
                 return self._lookup(name, key)
         inlined = self._inline(tag[2], key)
-        return self._settle(tag[1] + inlined + tag[3], key) if inlined != tag[2] else tag[0]
+        is_ours = inlined != tag[2] or key[0] not in _FREE_TEXT
+        return self._settle(tag[1] + inlined + tag[3], key) if is_ours else tag[0]
 
     def _inline(self, expression: str, key: _Steps) -> str:
         """The expression with each of the row's names written as a literal."""

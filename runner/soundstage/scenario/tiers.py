@@ -20,7 +20,9 @@ def tiers_of(spec: ScenarioSpec, world_class: type | None) -> tuple[Tier, ...]:
     usual: list[Tier] = ["replay", "benchmark"] if spec.script is None else ["deterministic"]
     if spec.rubric:
         usual.append("judge")
-    return tuple(tier for tier in usual if spec.draft or _is_checked(spec, world_class, tier))
+    if spec.draft or _checks_outcome(spec, world_class):
+        return tuple(usual)
+    return tuple(tier for tier in usual if _is_checked(spec, tier))
 
 
 def tier_faults(scenario: Scenario) -> Iterator[Problem]:
@@ -35,9 +37,9 @@ def tier_faults(scenario: Scenario) -> Iterator[Problem]:
         )
     if "judge" in tiers and not spec.rubric:
         yield scenario.problem("tiers", "the judge tier needs a `rubric`", "Add one, or take the tier out.")
-    if spec.draft:
+    if spec.draft or _checks_outcome(spec, scenario.world_class):
         return
-    checked = [tier for tier in TIERS if _is_checked(spec, scenario.world_class, tier)]
+    checked = [tier for tier in TIERS if _is_checked(spec, tier)]
     if not checked:
         hint = "Add `expect`, `flow` or `rubric`, or `evaluate_success` to a class. A script is not a check."
         yield scenario.problem((), "the scenario has nothing to check", hint)
@@ -50,15 +52,16 @@ def tier_faults(scenario: Scenario) -> Iterator[Problem]:
             yield scenario.problem("tiers", f"the scenario has nothing to check in the {tier} tier", hint)
 
 
-def _is_checked(spec: ScenarioSpec, world_class: type | None, tier: Tier) -> bool:
+def _checks_outcome(spec: ScenarioSpec, world_class: type | None) -> bool:
+    return _has_checks(spec.expect) or hasattr(world_class, "evaluate_success")
+
+
+def _is_checked(spec: ScenarioSpec, tier: Tier) -> bool:
+    """Whether a scenario that does not check the outcome can still fail in this tier."""
     if tier == "judge":
         return bool(spec.rubric)
-    if _has_checks(spec.expect) or hasattr(world_class, "evaluate_success"):
-        return True
     return _has_checks(spec.flow) if tier in PULL_REQUEST_TIERS else spec.flow.model_calls == 0
 
 
 def _has_checks(section: Checks) -> bool:
-    return bool(section.model_fields_set) and any(
-        getattr(section, name) not in _EMPTY or name in _EMPTY_IS_A_CHECK for name in section.declared
-    )
+    return any(getattr(section, name) not in _EMPTY or name in _EMPTY_IS_A_CHECK for name in section.declared)

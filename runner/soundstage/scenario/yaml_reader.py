@@ -33,6 +33,8 @@ _CORE_TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES = {"int": int, "float": float, "bool": bool, "null": type(None)}
 _TOO_DEEP = f"is nested deeper than the limit of {MAX_DEPTH} levels"
 _QUOTE_HINT = "Put text in quotes when it holds `: ` or ` #`, or starts with one of { [ * & ! % @ `."
+_PASTED_SPACE = re.compile(r"^[ -]*\xa0|\w:\xa0", re.MULTILINE)
+_RETYPE = "Type a plain space in its place."
 _SYNTAX_HINTS = {
     "mapping values are not allowed": f"Check the indentation. {_QUOTE_HINT}",
     "did not find expected": f"Check the indentation, and that brackets and quotes are closed. {_QUOTE_HINT}",
@@ -97,6 +99,10 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str, path: Path) -> Probl
     hint = next((hint for words, hint in _SYNTAX_HINTS.items() if words in cause), None)
     if re.match(r" *\t", lines[line - 1]):
         cause, hint = "it is indented with a tab", "Indent with spaces."
+    elif fence := next((number for number, each in enumerate(lines, 1) if each.startswith("```")), None):
+        line, cause, hint = fence, "it holds a Markdown code fence", "Remove the lines with backticks."
+    elif pasted := _PASTED_SPACE.search(text):
+        line, cause, hint = text.count("\n", 0, pasted.start()) + 1, "it has a no-break space", _RETYPE
     elif error.context and start != line:
         cause += f" {error.context} from line {start}"
     return Problem(f"is not valid YAML: {cause}", shown(path), line, hint)
@@ -141,7 +147,11 @@ class _Builder:
         self._deepest = depth
         self._grow(event, 1, depth + 1)
         self._anchors.pop(event.anchor, None)
-        value = self._mapping(depth + 1) if kind is yaml.MappingStartEvent else self._list(depth + 1)
+        value = (
+            self._mapping(depth + 1, event.flow_style)
+            if kind is yaml.MappingStartEvent
+            else self._list(depth + 1)
+        )
         if event.anchor:
             self._anchors[event.anchor] = (value, self._values - values, self._deepest - depth)
         if deepest > self._deepest:
@@ -174,7 +184,7 @@ class _Builder:
                 self._grow(event, 0, depth)
         return items
 
-    def _mapping(self, depth: int) -> dict[Any, Any]:
+    def _mapping(self, depth: int, in_braces: bool) -> dict[Any, Any]:
         mapping: dict[Any, Any] = {}
         merge = None
         while type(event := self._next()) is not yaml.MappingEndEvent:
@@ -184,12 +194,24 @@ class _Builder:
                 raise _Refused("a list or a mapping cannot be a key", event, hint)
             if key in mapping:
                 raise _Refused(f"the key `{key}` is given twice", event, "Remove or rename one of them.")
-            mapping[key] = self._node(self._next(), depth)
+            mapping[key] = value = self._node(self._next(), depth)
+            if type(key) is str and (value is None or not key.isascii()):
+                _refuse_slip(key, event, in_braces)
             if key == "<<" and not getattr(event, "style", True):
                 merge = event
             if self._values > MAX_VALUES:
                 self._grow(event, 0, depth)
         return _merged(mapping, merge) if merge else mapping
+
+
+def _refuse_slip(key: str, event: Any, in_braces: bool) -> None:
+    """A missing or pasted space makes valid YAML that means something else."""
+    if getattr(event, "style", True):
+        return
+    if _PASTED_SPACE.search(key) or key.endswith("\xa0"):
+        raise _Refused(f"the key {key!r} has a no-break space", event, _RETYPE)
+    if in_braces and ":" in key:
+        raise _Refused(f"`{key}` is read as one key", event, "Put a space after the colon, or quote the key.")
 
 
 def _merged(mapping: dict[Any, Any], event: Any) -> dict[Any, Any]:

@@ -1,11 +1,14 @@
 """Writing executed calls into the transcript, and holding `limits.tool_calls`."""
 
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from soundstage.core.evidence import Evidence
 from soundstage.core.record import Check
 from soundstage.core.transcript import ToolUse
 from soundstage.scenario.spec.limits import Limits
 
-UNANSWERED = "the call had no answer when the agent stopped waiting"
 OVER_LIMIT = "the trial has reached its limit of tool calls"
 
 _LIMIT = "limits.tool_calls"
@@ -15,7 +18,6 @@ def admit(use: ToolUse, evidence: Evidence, limits: Limits) -> bool:
     """Log a call as it arrives, so that one that hangs still counts. False if it is past the limit."""
     transcript = evidence.transcript
     if len(transcript) < limits.tool_calls or _count(evidence) < limits.tool_calls:
-        use.error = UNANSWERED
         transcript.append(use)
         return True
     if not any(check.name == _LIMIT for check in evidence.checks):
@@ -25,6 +27,16 @@ def admit(use: ToolUse, evidence: Evidence, limits: Limits) -> bool:
         evidence.checks.append(Check(_LIMIT, "limit", False, expected, actual, cause=len(transcript) - 1))
         evidence.stop(_LIMIT)
     return False
+
+
+@contextmanager
+def awaiting(use: ToolUse) -> Iterator[None]:
+    """A call that is cancelled inside this block gave the agent no result."""
+    try:
+        yield
+    except asyncio.CancelledError:
+        use.result, use.error = None, "the call had no answer when the agent stopped waiting"
+        raise
 
 
 def _count(evidence: Evidence) -> int:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from soundstage import __version__
 from soundstage.core.codec import encode
 from soundstage.core.conversation import ToolSpec
 from soundstage.tools.mcp import jsonrpc, revisions
@@ -11,15 +10,7 @@ from soundstage.tools.mcp.jsonrpc import Message
 from soundstage.tools.mcp.session import Peer
 from soundstage.tools.simulated import SimulatedTools, answer_of
 
-_INFO = {"name": "soundstage", "version": __version__}
 _CAPABILITIES: dict[str, Any] = {"tools": {}}
-
-# Some clients ask for these whatever a server's capabilities say, and give up on an error.
-_EMPTY = {
-    "resources/list": "resources",
-    "resources/templates/list": "resourceTemplates",
-    "prompts/list": "prompts",
-}
 
 
 class WorldServer(McpEndpoint):
@@ -48,13 +39,18 @@ class _WorldSession:
             result = {"tools": [_listed(tool) for tool in self._tools.world.tools]}
         elif method == "initialize":
             version = revisions.negotiate(params.get("protocolVersion"))
-            result = {"protocolVersion": version, "capabilities": _CAPABILITIES, "serverInfo": _INFO}
+            result = {
+                "protocolVersion": version,
+                "capabilities": _CAPABILITIES,
+                "serverInfo": revisions.OWN_INFO,
+            }
         elif method == "server/discover":
             result = {"supportedVersions": list(revisions.ALL), "capabilities": _CAPABILITIES}
-            result["_meta"] = {revisions.SERVER_INFO: _INFO}
-        elif method in _EMPTY:
-            result = {_EMPTY[method]: []}
-        elif method in ("ping", "logging/setLevel"):
+            result["_meta"] = {revisions.SERVER_INFO: revisions.OWN_INFO}
+        elif method in revisions.LISTINGS:
+            # Some clients ask for each whatever a server's capabilities say, and give up on an error.
+            result = {revisions.LISTINGS[method]: []}
+        elif method in revisions.COURTESIES:
             result = {}
         else:
             return jsonrpc.unknown_method(method)
@@ -75,7 +71,7 @@ def _listed(tool: ToolSpec) -> Message:
     schema = {**tool.parameters, "type": "object"}
     properties = schema.get("properties", {})
     # The handshake revisions allow only objects here, where JSON Schema also has `true` and `false`.
-    spelt_out = {True: {}, False: {"not": {}}}
+    spelt_out: dict[bool, Message] = {True: {}, False: {"not": {}}}
     schema["properties"] = {
         key: spelt_out[each] if isinstance(each, bool) else each for key, each in properties.items()
     }

@@ -47,7 +47,7 @@ def _segment(pattern: str) -> re.Pattern[str]:
 
 
 def route_arguments(request: Request, path: dict[str, str], schema: dict[str, Any]) -> Any:
-    """The path beats the body, which beats the query. A body that is no object is left for the tool to refuse."""
+    """The path beats the body, which beats the query. The tool refuses a body that is no object."""
     body = _body(request, schema)
     if not isinstance(body, dict):
         return body
@@ -106,11 +106,11 @@ def _coerce(value: Any, schema: Any, root: dict[str, Any]) -> Any:
     if isinstance(value, str) and (parsed := _parse(value, types)) is not value:
         return parsed
     if "array" in types:
-        items = next((option["items"] for option in options if "items" in option), {})
+        items: Any = next((option["items"] for option in options if "items" in option), {})
         return [_coerce(item, items, root) for item in _as_list(value)]
     if isinstance(value, dict):
         known = {key: each for option in options for key, each in option.get("properties", {}).items()}
-        other = next((each["additionalProperties"] for each in options if "additionalProperties" in each), {})
+        other = next(filter(None, (each.get("additionalProperties") for each in options)), None)
         return {key: _coerce(item, known.get(key, other), root) for key, item in value.items()}
     return value
 

@@ -151,7 +151,9 @@ def _read_calls(message: Json) -> tuple[ToolCall, ...]:
     calls = []
     for part in _call_parts(message):
         function = _definition(part)
-        arguments = read_arguments(function.get("arguments", function.get("input")))
+        arguments = (
+            {"input": function["input"]} if "input" in function else read_arguments(function.get("arguments"))
+        )
         calls.append(ToolCall(string(function.get("name")), arguments, string(part.get("id"))))
     return tuple(calls)
 
@@ -161,16 +163,14 @@ def _merge_calls(parts: list[Json]) -> list[Json]:
     calls: list[Json] = []
     latest: dict[int, Json] = {}
     for part in parts:
-        index, function, call_id = count(part.get("index")), _definition(part), string(part.get("id"))
-        name, call = string(function.get("name")), latest.get(index)
+        index, given, call_id = count(part.get("index")), _definition(part), string(part.get("id"))
+        name, call = string(given.get("name")), latest.get(index)
         if call is None or (name and call["function"]["name"] and (not call_id or call_id != call["id"])):
-            call = latest[index] = {"id": "", "function": {"name": "", "arguments": ""}}
+            call = latest[index] = {"id": "", "function": {"name": ""}}
             calls.append(call)
-        call["id"] = call["id"] or call_id
-        call["function"]["name"] = call["function"]["name"] or name
-        call["function"]["arguments"] += write_arguments(
-            function.get("arguments") or function.get("input") or ""
-        )
+        function, field = call["function"], "input" if "custom" in part else "arguments"
+        call["id"], function["name"] = call["id"] or call_id, function["name"] or name
+        function[field] = function.get(field, "") + write_arguments(given.get(field) or "")
     return calls
 
 

@@ -144,7 +144,7 @@ def _read_call(item: Json) -> ToolCall | None:
     if kind == "function_call":
         return ToolCall(string(item.get("name")), read_arguments(item.get("arguments")), call_id)
     if kind == "custom_tool_call":
-        return ToolCall(string(item.get("name")), string(item.get("input")), call_id)
+        return ToolCall(string(item.get("name")), {"input": string(item.get("input"))}, call_id)
     if kind in _ACTIONS:
         return ToolCall(kind.removesuffix("_call"), item.get(_ACTIONS[kind]), call_id)
     return None

@@ -119,22 +119,16 @@ def _message_item(answer: Answer) -> Json:
 
 
 def _call_item(call: ToolCall, asked: Json) -> Json:
-    tool, namespace = next(
-        (each for each in offered_tools(asked) if each[0].get("name") == call.name), ({}, "")
-    )
-    kind, prefix = ("custom_tool_call", "ctc") if tool.get("type") == "custom" else ("function_call", "fc")
-    item = {
-        "type": kind,
-        "id": f"{prefix}_{call.id}",
-        "call_id": call.id,
-        "name": call.name,
-        "status": "completed",
-    }
-    return (
-        item
-        | {_CALL_FIELDS[kind]: write_arguments(call.arguments)}
-        | ({"namespace": namespace} if namespace else {})
-    )
+    """A call in the form in which its tool was offered. A custom tool takes plain text, as `input`."""
+    offers = (offer for offer in offered_tools(asked) if offer[0].get("name") == call.name)
+    tool, namespace = next(offers, ({}, ""))
+    item = {"type": "function_call", "id": f"fc_{call.id}", "arguments": write_arguments(call.arguments)}
+    if tool.get("type") == "custom":
+        text = write_arguments(mapping(call.arguments).get("input", call.arguments))
+        item = {"type": "custom_tool_call", "id": f"ctc_{call.id}", "input": text}
+    if namespace:
+        item["namespace"] = namespace
+    return item | {"call_id": call.id, "name": call.name, "status": "completed"}
 
 
 def _item_events(item: Json) -> Iterator[_Draft]:

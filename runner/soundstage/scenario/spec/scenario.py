@@ -22,6 +22,13 @@ _Tiers = Annotated[
     list[Tier], Field(min_length=1), BeforeValidator(listed, json_schema_input_type=Tier | list[Tier])
 ]
 
+# Made once and shared, as sections never change.
+_NO_EXPECT, _NO_FLOW, _NO_AUDIT = (
+    Expect.model_construct(),
+    Flow.model_construct(),
+    AuditSpec.model_construct(),
+)
+
 
 class ScenarioSpec(Section):
     """A scenario, after `extends:` and `matrix:` have been applied."""
@@ -32,26 +39,30 @@ class ScenarioSpec(Section):
     critical: bool = Field(
         True, strict=True, description="With false, a failure is shown but does not block."
     )
-    tags: Names = Field([], description="Labels for `--tag`.")
+    tags: Names = Field(default_factory=list, description="Labels for `--tag`.")
     tiers: _Tiers | None = Field(None, description="By default, they follow from `script` and `rubric`.")
-    covers: Names = Field([], description="Ids from requirements.yaml.")
+    covers: Names = Field(default_factory=list, description="Ids from requirements.yaml.")
     draft: bool = Field(False, strict=True, description="A draft passes `check` and fails `run`.")
     min_pass_rate: float | None = Field(None, ge=0, le=1, strict=True, description="For a benchmark.")
     user: str | _Turns | SimulatedUser = Field(description="A message, a list of turns, or a simulated user.")
-    state: dict[str, Any] = Field({}, description="The world's state at the start of each trial.")
-    tools: dict[str, Tool] = Field({}, description="The simulated tools, by name.")
+    state: dict[str, Any] = Field(
+        default_factory=dict, description="The world's state at the start of each trial."
+    )
+    tools: dict[str, Tool] = Field(default_factory=dict, description="The simulated tools, by name.")
     world: str | None = Field(None, description="`file.py:Class`, in place of `state` and `tools`.")
-    expect: Expect = Field(default_factory=Expect)
-    flow: Flow = Field(default_factory=Flow)
+    expect: Expect = Field(default_factory=lambda: _NO_EXPECT)
+    flow: Flow = Field(default_factory=lambda: _NO_FLOW)
     script: list[Step] | None = Field(None, description="The model's part in the deterministic tier.")
-    rubric: list[RubricItem] = Field([], description="What the judge scores.")
+    rubric: list[RubricItem] = Field(default_factory=list, description="What the judge scores.")
     files: str | dict[str, Any] | None = Field(
         None, description="The workspace's start: a folder, or each file's text, JSON data or `$file`."
     )
-    mcp: dict[ServerName, ServerSpec] = Field({}, description="Real MCP servers, by name.")
-    services: dict[PlainName, ServiceSpec] = Field({}, description="Real HTTP services, beside the config's.")
+    mcp: dict[ServerName, ServerSpec] = Field(default_factory=dict, description="Real MCP servers, by name.")
+    services: dict[PlainName, ServiceSpec] = Field(
+        default_factory=dict, description="Real HTTP services, beside the config's."
+    )
     replay: ReplayRules | None = None
     limits: Limits | None = None
     hooks: Hooks | None = None
     agent: AgentSpec | None = None
-    audit: AuditSpec = Field(default_factory=AuditSpec)
+    audit: AuditSpec = Field(default_factory=lambda: _NO_AUDIT)

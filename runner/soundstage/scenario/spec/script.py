@@ -3,9 +3,8 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, StrictBool, field_validator, model_validator
+from pydantic import Field, StrictBool, model_validator
 
-from soundstage.scenario.matchers import is_matcher, misspelt_matcher
 from soundstage.scenario.spec.base import Section
 
 FaultKind = Literal[
@@ -60,15 +59,6 @@ class When(Section):
     tools: list[str] | dict[str, Any] | None = Field(
         default=None, description="The names of the offered tools."
     )
-
-    @field_validator("*")
-    @classmethod
-    def _is_matcher(cls, value: Any) -> Any:
-        if isinstance(value, dict) and not is_matcher(value):
-            raise ValueError(
-                misspelt_matcher(value) or "must be a value or a matcher, such as {contains: text}"
-            )
-        return value
 
     @model_validator(mode="after")
     def _has_condition(self) -> Self:

@@ -11,13 +11,16 @@ from soundstage.scenario.spec.base import Section
 WORLD = "world"
 """The simulated tools' name among the MCP servers that an agent is given."""
 
-SERVER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
+PLACE = re.compile(r"\{\{\s*(\w+)\s*\}\}")
+"""`{{ workspace }}` or `{{ root }}`."""
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}")
 
 
 def _check_name(name: str) -> str:
     if name == WORLD:
         raise ValueError(f"`{WORLD}` is the name of the simulated tools' server; choose another")
-    if not SERVER_NAME.fullmatch(name):
+    if not _NAME.fullmatch(name):
         raise ValueError("a server's name is letters, digits, `_`, `.` and `-`, as it is part of a file name")
     return name
 
@@ -44,7 +47,7 @@ class ServerSpec(Section):
         """The command's words, with their variables still in place."""
         if not isinstance(self.command, str):
             return [*(self.command or ()), *self.args]
-        marked = re.sub(r"\{\{\s*(\w+)\s*\}\}", r"{{\1}}", self.command)
+        marked = PLACE.sub(r"{{\1}}", self.command)
         return [*shlex.split(marked), *self.args]
 
     @model_validator(mode="after")
@@ -59,7 +62,7 @@ class ServerSpec(Section):
         if self.url is None and not (self.argv and self.argv[0]):
             raise ValueError("`command` is empty")
         for text in (*self.argv, *map(str, self.env.values()), self.cwd or ""):
-            for name in re.findall(r"\{\{\s*(\w+)\s*\}\}", text):
+            for name in PLACE.findall(text):
                 if name not in ("workspace", "root"):
                     raise ValueError(f"`{name}` is not known here; a server can use `workspace` and `root`")
         return self

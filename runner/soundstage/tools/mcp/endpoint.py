@@ -60,10 +60,10 @@ class McpEndpoint:
             return _refuse(403, "Requests from this Origin are not allowed")
         if len(self._opened) > MAX_SESSIONS:
             return _refuse(429, f"A trial may open at most {MAX_SESSIONS} sessions with a server")
-        if request.path.startswith("/stdio/"):
-            return await self._serve_shim(request)
         if request.path.strip("/"):
             return _refuse(404, "The scenario has no MCP server at this address")
+        if request.query.startswith("stdio="):
+            return await self._serve_shim(request)
         if request.method == "POST":
             return await self._post(request)
         if request.method in ("GET", "DELETE") and self._stateful and "mcp-session-id" in request.headers:
@@ -76,12 +76,12 @@ class McpEndpoint:
 
     async def _serve_shim(self, request: Request) -> Response:
         if request.method == "PUT":
-            opened = self._pipes[request.path] = Pipe(self._opener)
+            opened = self._pipes[request.query] = Pipe(self._opener)
             self._opened.append(opened)
             if request.body:
                 opened.resume(request.body.decode(errors="replace"))
             return Response(200, {"content-type": "application/octet-stream"}, stream=opened.output())
-        pipe = self._pipes.get(request.path)
+        pipe = self._pipes.get(request.query)
         if pipe is None or not pipe.is_open:
             return Response(404)
         if request.method == "DELETE":

@@ -55,14 +55,12 @@ class Link:
             await self._session.notice(jsonrpc.body(message))
 
     def resume(self, handshake: str) -> bool:
-        """Repeat the handshake of a client that made it in an earlier trial. False if it is not one of ours."""
+        """Repeat a handshake that the client made in an earlier trial. False if it is not one of ours."""
         try:
             version, capabilities = json.loads(base64.urlsafe_b64decode(handshake))
         except (ValueError, TypeError, RecursionError):
             return False
-        info = {"name": "soundstage", "version": "1"}
-        params = {"protocolVersion": version, "capabilities": capabilities, "clientInfo": info}
-        self._resuming = self._tasks.start(self._shake_hands({"method": "initialize", "params": params}))
+        self._resuming = self._tasks.start(self._shake_hands(revisions.initialize(capabilities, version)))
         return True
 
     async def drain(self) -> None:
@@ -87,7 +85,7 @@ class Link:
         if self._deaf:
             return _GONE
         identifier = next(self._ids)
-        question = self._questions[identifier] = asyncio.get_running_loop().create_future()
+        question = self._questions[identifier] = asyncio.Future[Message]()
         (send or self._send)(jsonrpc.envelope(request, identifier))
         try:
             return await question

@@ -1,8 +1,8 @@
 """The gateway's end of the stdio shim, `agents/shim.py`.
 
-`PUT /stdio/ID` opens a session and streams lines back, each marked by its first letter: `O` for stdout,
+`PUT ?stdio=ID` opens a session and streams lines back, each marked by its first letter: `O` for stdout,
 `E` for stderr, `X` for the exit code, and `H` for a word to send as the body of a later `PUT`, which
-repeats the handshake. `POST /stdio/ID` carries a line of stdin, and `DELETE /stdio/ID` its end.
+repeats the handshake. `POST ?stdio=ID` carries a line of stdin, and `DELETE ?stdio=ID` its end.
 """
 
 import asyncio

@@ -4,6 +4,7 @@ import base64
 from collections.abc import Mapping
 from typing import Any
 
+from soundstage import __version__
 from soundstage.tools.mcp import jsonrpc
 from soundstage.tools.mcp.jsonrpc import Message
 
@@ -22,8 +23,18 @@ MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
 
 OPENINGS = ("initialize", "server/discover")
-LISTINGS = ("tools/list", "prompts/list", "resources/list", "resources/templates/list")
+LISTINGS = {
+    "tools/list": "tools",
+    "prompts/list": "prompts",
+    "resources/list": "resources",
+    "resources/templates/list": "resourceTemplates",
+}
+"""Each with the key of its items."""
+COURTESIES = ("ping", "logging/setLevel")
+"""Requests whose answer is always empty."""
 LISTEN = "subscriptions/listen"
+ACKNOWLEDGED = "notifications/subscriptions/acknowledged"
+OWN_INFO = {"name": "soundstage", "version": __version__}
 INITIALIZED: Message = {"method": "notifications/initialized"}
 
 _CACHEABLE = (*LISTINGS, "server/discover", "resources/read")
@@ -33,6 +44,37 @@ _TARGETS = {"tools/call": "name", "prompts/get": "name", "resources/read": "uri"
 def is_stateless(request: Message) -> bool:
     method = request.get("method")
     return method == "server/discover" or (method != "initialize" and VERSION in jsonrpc.meta(request))
+
+
+def is_call(method: str) -> bool:
+    """Whether it matters how often a request is made, as it does not for a listing or a handshake."""
+    return method not in (*OPENINGS, *LISTINGS, *COURTESIES, LISTEN)
+
+
+def is_change(method: str) -> bool:
+    return method.endswith("/list_changed") or method == "notifications/resources/updated"
+
+
+def capabilities(request: Message) -> Message | None:
+    """The client's, if this request is one that says them."""
+    if request["method"] == "initialize":
+        return jsonrpc.mapping(jsonrpc.params(request), "capabilities")
+    return jsonrpc.mapping(jsonrpc.meta(request), CAPABILITIES) if is_stateless(request) else None
+
+
+def initialize(client_capabilities: Any, version: Any = HANDSHAKE[-1]) -> Message:
+    params = {"protocolVersion": version, "capabilities": client_capabilities, "clientInfo": OWN_INFO}
+    return {"method": "initialize", "params": params}
+
+
+def stateless_meta(client_capabilities: Message) -> Message:
+    return {VERSION: STATELESS[-1], CAPABILITIES: client_capabilities, CLIENT_INFO: OWN_INFO}
+
+
+def listed_tools(result: Message) -> list[Message]:
+    tools = result.get("tools")
+    listed = tools if isinstance(tools, list) else []
+    return [tool for tool in listed if isinstance(tool, dict) and isinstance(tool.get("name"), str)]
 
 
 def negotiate(requested: Any, newest: str = HANDSHAKE[-1]) -> str:

@@ -1,0 +1,69 @@
+"""A scenario's real MCP server in one trial: live, recorded or replayed."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal, Protocol
+
+from soundstage.core.evidence import Evidence
+from soundstage.recording.scrubber import Scrubber
+from soundstage.scenario.spec.limits import Limits
+from soundstage.scenario.spec.replay import ReplayRules
+from soundstage.scenario.spec.servers import ServerSpec
+from soundstage.tools.mcp.endpoint import McpEndpoint
+from soundstage.tools.mcp.fixture import file_name
+from soundstage.tools.mcp.launch import Launch
+from soundstage.tools.mcp.observed import Observed
+from soundstage.tools.mcp.session import Client, Session
+
+
+class _Source(Protocol):
+    def open(self, client: Client) -> Session: ...
+
+    def finish(self) -> None: ...
+
+    def files(self, attempts: int) -> dict[str, str]: ...
+
+
+class RealServer(McpEndpoint):
+    def __init__(
+        self, name: str, source: _Source, evidence: Evidence, limits: Limits, *, records: bool
+    ) -> None:
+        super().__init__(lambda client: Observed(source.open(client), name, evidence, limits), stateful=True)
+        self._source = source
+        self._records = records
+
+    async def close(self) -> None:
+        await super().close()
+        self._source.finish()
+
+    def files(self, attempts: int) -> dict[str, str]:
+        return self._source.files(attempts) if self._records else {}
+
+
+def open_server(
+    name: str,
+    spec: ServerSpec,
+    *,
+    mode: Literal["live", "record", "replay"],
+    folder: Path,
+    root: Path,
+    rules: ReplayRules,
+    scrubber: Scrubber,
+    evidence: Evidence,
+    limits: Limits,
+    environ: Mapping[str, str],
+) -> RealServer:
+    """No server starts until the agent connects. A fixture that is missing is noted at once."""
+    launch = Launch(name, spec, root, scrubber, environ)
+    launch.note_secrets()
+    chosen = mode if spec.mode is None or (mode, spec.mode) == ("record", "replay") else spec.mode
+    source: _Source
+    if chosen == "replay":
+        from soundstage.tools.mcp.replayer import Replayer
+
+        source = Replayer(launch, folder / file_name(name), rules, evidence, exact=mode == "replay")
+    else:
+        from soundstage.tools.mcp.recorder import Recorder
+
+        source = Recorder(launch, evidence)
+    return RealServer(name, source, evidence, limits, records=chosen == "record")
