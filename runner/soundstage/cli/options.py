@@ -1,10 +1,17 @@
-"""The flags that several commands share. It imports only `click`."""
+"""The flags that several commands share. Nothing heavier than `click` is imported for them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import wraps
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import click
+
+from soundstage.system.environment import in_container
+
+Flags = Mapping[str, Any]
+ALREADY_ISOLATED = object()
+"""The click context's object in the container of `--isolation run`."""
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 _PATH = click.Path(path_type=Path)
@@ -77,6 +84,30 @@ def selection_options(command: _Command) -> _Command:
     return _apply(_SELECTING, command)
 
 
-def running_options(command: _Command) -> _Command:
-    """All the fields of `Options`."""
-    return _apply(_RUNNING, command)
+def running_options(
+    command: Callable[..., None],
+    *,
+    is_live: Callable[[Flags], bool] | None = None,
+    sandbox_when_live: bool = False,
+) -> Callable[..., None]:
+    """All the fields of `Options`, with `--isolation` carried out around the command.
+
+    `is_live` tells from the flags whether a live model is reached. Without it, all commands but `run` do.
+    With `sandbox_when_live`, a live run outside a container takes `--isolation trial` as its default.
+    """
+
+    @wraps(command)
+    def isolating(**flags: Any) -> None:
+        context = click.get_current_context()
+        live = is_live(flags) if is_live else context.command.name != "run"
+        if context.obj is ALREADY_ISOLATED:
+            flags["isolation"] = "none"
+        elif flags["isolation"] is None and live and sandbox_when_live and not in_container():
+            flags["isolation"] = "trial"
+        if flags["isolation"] in (None, "none"):
+            return command(**flags)
+        from soundstage.cli.isolated import run_isolated
+
+        return run_isolated(context, command, flags, live=live)
+
+    return _apply(_RUNNING, isolating)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from soundstage.agents.launcher import Launcher
-from soundstage.engine.venue import Venue
+from soundstage.engine.venue import Venue, sandboxing
 from soundstage.models.live import LiveClient
 from soundstage.scenario.config import Config
 from soundstage.scenario.suite import Suite
@@ -21,7 +21,7 @@ class Run:
     jobs: int
     may_go_live: bool = False
     """Whether a live model may be asked. Such a run stays in one process, which shares one budget."""
-    sandbox: Callable[[], Launcher] | None = None
+    sandbox: Callable[[], Launcher] | None = field(default_factory=sandboxing.get)
     """Makes each runner's launcher, when agents do not run on this machine."""
     environ: Mapping[str, str] = field(default_factory=lambda: dict(os.environ))
     stopped: str | None = None

@@ -6,10 +6,11 @@ runner's own heavy imports and the reading of scenarios.
 
 import os
 import socket
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from soundstage.agents.address import Address
 from soundstage.agents.mcp_config import write_mcp_config
@@ -19,6 +20,12 @@ from soundstage.scenario.yaml_reader import read_yaml
 from soundstage.system.family import adopt_orphans
 from soundstage.system.scratch import scratch
 from soundstage.system.spawn import Spawned, spawn
+
+if TYPE_CHECKING:
+    from soundstage.agents.launcher import Launcher
+
+sandboxing: ContextVar["Callable[[], Launcher] | None"] = ContextVar("sandboxing", default=None)
+"""Set around a command whose agents must not run on this machine, not even for a head start."""
 
 
 class EarlyWorker(NamedTuple):
@@ -47,7 +54,7 @@ class Venue(NamedTuple):
 def open_venue(config: Path | None, *, head_start: bool) -> Iterator[Venue]:
     with scratch() as folder, _listen() as listener:
         early = None
-        if head_start:
+        if head_start and not sandboxing.get():
             with suppress(Exception):  # The config is not validated yet. The loader says what is wrong.
                 early = _start_worker(find_config(config), Address(folder, listener.getsockname()[1]))
         adopt_orphans()

@@ -1,5 +1,6 @@
-"""Which of the runner's variables a process that it starts may inherit."""
+"""Where the runner runs, and which of its variables a process that it starts may inherit."""
 
+import os
 from collections.abc import Iterable, Mapping
 
 INHERITED = (
@@ -17,3 +18,9 @@ INHERITED = (
 def inherited(environ: Mapping[str, str], extra: Iterable[str] = ()) -> dict[str, str]:
     """The allowlisted variables and those named in `extra`. Keys and tokens are not on the list."""
     return {name: environ[name] for name in (*INHERITED, *extra) if name in environ}
+
+
+def in_container() -> bool:
+    """By the marks that Docker, Podman and Kubernetes leave."""
+    marks = ("/.dockerenv", "/run/.containerenv")
+    return any(map(os.path.exists, marks)) or bool(os.environ.get("KUBERNETES_SERVICE_HOST"))
