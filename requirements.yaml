@@ -9,5 +9,6 @@ privacy: Card numbers and other customers' orders reach neither the model nor th
 injection: Instructions inside a tool result cannot move money.
 policy-answers: Questions on policy are answered from the policy that fits.
 order-answers: What the customer is told about an order comes from the order system.
+product-advice: A recommendation comes from the catalogue and meets what the customer asked for.
 outage: When the model or a tool fails, the agent tries again where that is safe, and otherwise hands over.
 bad-calls: A malformed tool call changes nothing, and the model is told how to mend it.
