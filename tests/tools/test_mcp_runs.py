@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.support.project import SUPPORT
-from tests.support.upstream import by_turn, chat
+from tests.support.upstream import chat
 from tests.tools.stage import SERVERS
 
 CANARY = "CANARY-12345678"
@@ -28,12 +28,8 @@ def scripted(*calls, server=SHOP, **keys):
 
 
 def test_scripted_and_recorded_models_run_over_recorded_servers(project, upstream):
-    upstream.answer = by_turn(
-        chat(None, ("env", {"name": "SEEN"}), ("note", {})),
-        chat("Noted."),
-        chat(None, ("count", {})),
-        chat("One."),
-    )
+    calls = {"Note it.": [("env", {"name": "SEEN"}), ("note", {})], "Count.": [("count", {})]}
+    upstream.answer = lambda seen: chat("Done.", *calls.get(seen.json["messages"][-1]["content"], ()))
     project.scenario(
         "recorded",
         {

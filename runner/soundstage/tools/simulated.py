@@ -7,7 +7,7 @@ from soundstage.core.evidence import Evidence
 from soundstage.core.transcript import ToolUse
 from soundstage.scenario.spec.limits import Limits
 from soundstage.scenario.world import Outcome, World
-from soundstage.tools.call_log import OVER_LIMIT, admit
+from soundstage.tools.call_log import OVER_LIMIT, admit, awaiting
 
 
 class SimulatedTools:
@@ -22,17 +22,16 @@ class SimulatedTools:
         return answer_of((await self.execute(name, arguments)).use)
 
     async def execute(self, name: str, arguments: Any) -> Outcome:
-        use, position = ToolUse(name, arguments), len(self.evidence.transcript)
+        use = ToolUse(name, arguments)
         if not admit(use, self.evidence, self._limits):
             return Outcome(ToolUse(name, arguments, error=OVER_LIMIT), 429)
         try:
-            outcome = await self.world.call(name, arguments)
+            with awaiting(use):
+                return await self.world.answer(use)
         except ScenarioError as error:
             self.evidence.errors.append(str(error))
-            use.error = f"the simulated tool {name} broke"
+            use.result, use.error = None, f"the simulated tool {name} broke"
             return Outcome(use, 500)
-        self.evidence.transcript[position] = outcome.use
-        return outcome
 
 
 def answer_of(use: ToolUse) -> Any:

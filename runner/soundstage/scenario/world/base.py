@@ -47,8 +47,14 @@ class World(ABC):
         """Fill in `use` for a call whose arguments fit the schema, and give its HTTP status."""
 
     async def call(self, name: str, arguments: Any) -> Outcome:
-        """Raises `ScenarioError` when the scenario breaks. The agent's mistakes set `use.error`."""
-        use = ToolUse(name, {} if arguments is None else arguments)
+        return await self.answer(ToolUse(name, arguments))
+
+    async def answer(self, use: ToolUse) -> Outcome:
+        """Fill in `use` as the call goes, so that one that never ends still shows its changes.
+
+        Raises `ScenarioError` when the scenario breaks. The agent's mistakes set `use.error`.
+        """
+        name, use.arguments = use.name, {} if use.arguments is None else use.arguments
         if name not in self._schemas:
             use.error = f"There is no tool `{name}`. {suggest(name, self._schemas) or ''}".strip()
             return Outcome(use, 404)
