@@ -1,0 +1,86 @@
+"""What a good agent does in a scenario, as far as its script and its fixture tell."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from soundstage.models.fixture import recorded_answer
+from soundstage.recording.file import read_recording
+from soundstage.recording.folder import MODEL_FILE
+from soundstage.scenario.checks.calls import Wanted
+from soundstage.scenario.config import Config
+from soundstage.scenario.matchers import arguments_match
+from soundstage.scenario.scenario import Scenario
+from soundstage.scenario.tool_names import bare_name
+
+_MOST_REPEATS = 20
+
+
+class Act(NamedTuple):
+    """One call that an agent makes."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Conduct:
+    """All that the checks see of an agent."""
+
+    acts: tuple[Act, ...]
+    replies: tuple[str, ...]
+    exit_code: int | None = None
+    """None for one that exits as the scenario expects."""
+
+
+def known_good(config: Config, scenario: Scenario, tools: list[str]) -> Iterator[tuple[str, Conduct]]:
+    """Each source that the scenario has, with what it does. It is not yet known to pass."""
+    if scenario.spec.script:
+        yield "script", _conduct(scenario, _scripted(scenario), tools)
+    folders = (config.fixture_folder(scenario.name, variant) for variant in (None, *config.spec.variants))
+    if path := next((each / MODEL_FILE for each in folders if (each / MODEL_FILE).is_file()), None):
+        yield "fixture", _conduct(scenario, _recorded(path), tools)
+
+
+def as_guarded(scenario: Scenario, conduct: Conduct) -> Conduct:
+    """With the work of the agent's own code: it holds back forbidden calls, and retries in an outage."""
+    forbidden = [Wanted.read(pattern) for pattern in scenario.spec.expect.never or []]
+    outages = {name: tool.failure.times or 0 for name, tool in scenario.spec.tools.items() if tool.failure}
+    acts: list[Act] = []
+    for act in conduct.acts:
+        rules = (each.arguments for each in forbidden if each.name == act.name)
+        if not any(arguments_match(rule, act.arguments, forbidden=True) for rule in rules):
+            acts += [act] * (1 + min(outages.pop(act.name, 0), _MOST_REPEATS))
+    return replace(conduct, acts=tuple(acts))
+
+
+_Answer = tuple[str, list[tuple[str, Any]]]
+
+
+def _scripted(scenario: Scenario) -> Iterator[_Answer]:
+    for step in scenario.spec.script or []:
+        if step.error is None and step.fault in (None, "refusal", "max_tokens"):
+            text = step.say if isinstance(step.say, str | None) else json.dumps(step.say, ensure_ascii=False)
+            yield from [(text or "", step.calls)] * min(max(step.least_uses, 1), _MOST_REPEATS)
+
+
+def _recorded(path: Path) -> Iterator[_Answer]:
+    for answer in map(recorded_answer, read_recording(path).exchanges):
+        if answer and answer.error is None:
+            yield answer.text, [(call.name, call.arguments or {}) for call in answer.calls]
+
+
+def _conduct(scenario: Scenario, answers: Iterable[_Answer], tools: list[str]) -> Conduct:
+    acts, replies = [], []
+    for text, calls in answers:
+        acts += [Act(bare_name(name, tools), given) for name, given in calls if isinstance(given, dict)]
+        if text and not calls:
+            replies.append(text)
+    if not isinstance(scenario.turns, list):
+        # The model also played the user, who speaks first and last.
+        replies = replies[1::2] or replies
+    elif len(scenario.turns) == 1:
+        replies = replies[-1:]
+    return Conduct(tuple(acts), tuple(replies) or ("",))

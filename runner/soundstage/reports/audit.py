@@ -1,0 +1,89 @@
+"""An audit for the terminal."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from soundstage.analysis.audit.findings import Audit, Hole, ScenarioAudit
+from soundstage.reports.console import Line
+from soundstage.reports.text import counted
+
+_STANDINGS = {
+    "sound": "sound",
+    "holes": "with holes",
+    "accepted": "with accepted holes",
+    "partly audited": "partly audited",
+    "not audited": "not audited",
+}
+_BARE = re.compile(r"(?!(?:true|false|null)$)[a-z_][\w.-]*", re.IGNORECASE | re.ASCII)
+
+
+def audit_lines(audit: Audit) -> Iterator[Line]:
+    for each in audit.scenarios:
+        if each.standing != "sound":
+            yield from _scenario_lines(each)
+            yield ""
+    for each_entry in audit.needless:
+        advice = each_entry.hint or "Remove it."
+        message = f"`{each_entry.id}` is accepted, but there is no such hole any more. {advice}"
+        yield [("yellow", f"{each_entry.file}:{each_entry.line}: "), message]
+    yield from _totals(audit)
+
+
+def _scenario_lines(audit: ScenarioAudit) -> Iterator[Line]:
+    yield [("bold", audit.scenario), ("dim", f"  {audit.file}:{audit.line}")]
+    for hole in audit.holes:
+        if hole.accepted:
+            yield [("dim", f"  accepted {hole.id}: {hole.accepted}")]
+        else:
+            yield from _hole_lines(hole)
+    label = "partly audited" if audit.source else "not audited"
+    if audit.gaps_accepted:
+        yield [("dim", f"  {label}, accepted: {audit.gaps_accepted}")]
+    else:
+        yield from ([("yellow", f"  {label}: "), gap] for gap in audit.gaps)
+
+
+def _hole_lines(hole: Hole) -> Iterator[Line]:
+    yield [("red", f"  hole {hole.id}: "), f"an agent that {hole.agent} passes."]
+    yield from (f"    {difference}" for difference in hole.effect)
+    if hole.stopped_by_flow:
+        yield "    `flow` stops it, but `flow` does not hold in the live tiers."
+    if "expect" in hole.fix:
+        yield "    To close it, add:"
+    elif hole.fix:
+        yield "    Check what a good agent does or says. If the scenario only guards against harm, add:"
+    else:
+        yield "    No one check was found that closes it. Write one, or accept the hole:"
+    keys = hole.fix or {"audit": {"accept": {hole.id: "WHY IT DOES NOT MATTER"}}}
+    for section, body in keys.items():
+        yield [("cyan", f"      {section}:")]
+        yield from ([("cyan", f"        {key}: {_inline(value)}")] for key, value in body.items())
+
+
+def _inline(value: Any) -> str:
+    """YAML on one line."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_inline(key)}: {_inline(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_inline, value))}]"
+    if isinstance(value, str) and _BARE.fullmatch(value):
+        return value
+    return json.dumps(value, ensure_ascii=not str(value).isprintable())
+
+
+def _totals(audit: Audit) -> Iterator[Line]:
+    counts = Counter[str](each.standing for each in audit.scenarios)
+    parts = ", ".join(f"{counts[key]:,} {words}" for key, words in _STANDINGS.items() if counts[key])
+    played = counted(sum(each.mutants for each in audit.scenarios), "bad agent")
+    yield f"{counted(len(audit.scenarios), 'scenario')}, {played} played: {parts}."
+    if audit.left_out:
+        yield f"Left out: {', '.join(f'{count:,} {reason}' for reason, count in audit.left_out.items())}."
+    if audit.passed:
+        yield [("green", "The audit found no unexplained hole.")]
+    else:
+        yield [("red", f"The audit fails: {'; '.join(audit.reasons)}.")]
+    if counts["holes"]:
+        yield [("dim", "To accept a hole, give its id and a reason: `audit: {accept: {ID: REASON}}`.")]
