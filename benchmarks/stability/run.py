@@ -1,9 +1,9 @@
 """Does the example suite give the same verdicts every time, on a busy machine?
 
-python benchmarks/stability/run.py [--runs N] [--load N]
+python benchmarks/stability/run.py [--runs N] [--load N] [--project FOLDER]
 
-It runs the pull request tiers once, and then N more times beside processes that keep every core busy, with one
-to four jobs in turn. It exits 1 when any trial's status or checks differ from those of the first run.
+It runs the pull request tiers once, and then N more times beside processes that keep every core busy, with
+one to four jobs in turn. It exits 1 when any trial's status or checks differ from those of the first run.
 """
 
 import argparse
