@@ -21,6 +21,8 @@ async def keep_fixture(recorded: Trial, attempts: int = 1) -> TrialRecord:
     """Replay what a passing trial recorded. It becomes the scenario's fixture only if the replay passes."""
     lane, scenario = recorded.lane, recorded.scenario
     assert recorded.services
+    if scenario.drawn:  # It must replay with other random values than it was recorded with.
+        scenario = lane.run.suite.entries[scenario.name].open()
     scripted = recorded.mode.model == "script"
     planned = replace(recorded.planned, tier="deterministic" if scripted else "replay", trial=0)
     staged = stage(fixture_folder(lane.run.config, scenario, planned), recorded.services.files(attempts))

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from soundstage.core.errors import Problem, SoundstageError, suggest
 from soundstage.scenario.places import Key, Origin
 from soundstage.scenario.spec.agent import AGENT_KINDS, AgentSpec
+from soundstage.scenario.spec.selftest import in_selftest
 
 if TYPE_CHECKING:
     from soundstage.scenario.config import Config
@@ -27,6 +28,8 @@ _ONE_KIND = "Give exactly one of `command`, `entry`, `url` and `prompt`."
 
 def resolve_agent(config: "Config", scenario: "Scenario | None", variant: str | None) -> AgentSpec:
     agent = config.spec.agent
+    if scenario and in_selftest(scenario.name, scenario.spec.tags):
+        agent = _overlay(agent, config.spec.selftest.agent)
     if variant is not None:
         agent = _overlay(agent, _variant_agent(config, variant))
     if scenario and scenario.spec.agent:

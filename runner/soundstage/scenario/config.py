@@ -83,6 +83,7 @@ def _layout_only(document: dict[Any, Any], error: SoundstageError) -> ConfigSpec
 
 def _faults(spec: ConfigSpec, origin: Origin) -> Iterator[Problem]:
     yield from agent_faults(None, spec.agent, origin, ("agent",))
+    yield from agent_faults(spec.agent, spec.selftest.agent, origin, ("selftest", "agent"))
     seen: dict[str, str] = {}
     for name, variant in spec.variants.items():
         key = ("variants", name)

@@ -11,6 +11,7 @@ from soundstage.scenario.config import Config
 from soundstage.scenario.extends import Base, Document, inherit
 from soundstage.scenario.matrix import Row
 from soundstage.scenario.places import Origin
+from soundstage.scenario.random_values import draw
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.spec.scenario import ScenarioSpec
 from soundstage.scenario.substitution import substitute
@@ -36,10 +37,11 @@ class Recipe:
 
     def build(self, name: str, document: Document) -> Scenario:
         root = self.config.root
+        document, drawn = draw(document, self.origin) if "random" in document else (document, {})
         spec = validate(ScenarioSpec, document, self.origin)
         world = world_class(spec.world, root, self.origin) if spec.world else None
         return Scenario(
-            name, root, spec, tiers_of(spec, world), world, self.origin, self.line, self.config.spec
+            name, root, spec, tiers_of(spec, world), world, self.origin, self.line, self.config.spec, drawn
         )
 
 

@@ -1,6 +1,6 @@
 """A scenario, ready to run."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -30,6 +30,8 @@ class Scenario:
     origin: Origin
     line: int
     defaults: ConfigSpec
+    drawn: dict[str, str] = field(default_factory=dict)
+    """The `random` values that are in `spec` this time, by the names that fixtures give them."""
 
     @property
     def path(self) -> Path:

@@ -27,8 +27,8 @@ _STRAY = re.compile(r"(?<!\$)\{\{\s*matrix\.\w")
 _NAME = re.compile(r"\s*(?:matrix\.)?([^\W\d]\w*)\s*")
 
 # The names that a trial gives to expressions keep their meaning. `matrix.NAME` reaches the row's value.
-_WORLD_NAMES = ("state", "args", "workspace", "root")
-_CHECK_NAMES = (*_WORLD_NAMES, "reply", "replies", "calls")
+_WORLD_NAMES = ("state", "args", "workspace", "root", "random")
+_CHECK_NAMES = (*_WORLD_NAMES, "reply", "replies", "calls", "answers")
 _AGENT_NAMES = (
     "workspace",
     "root",

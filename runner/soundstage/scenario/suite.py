@@ -18,6 +18,7 @@ from soundstage.scenario.entry import Entry
 from soundstage.scenario.entry_reader import EntryReader
 from soundstage.scenario.finding import YAML_SUFFIXES, scenario_files, suggest_file
 from soundstage.scenario.places import Origin
+from soundstage.scenario.spec.selftest import SELFTEST
 from soundstage.scenario.validation import describe
 from soundstage.scenario.yaml_reader import read_numbered
 from soundstage.system.files import shown
@@ -34,19 +35,20 @@ class Suite:
     unused_worlds: tuple[Origin, ...] = ()
 
 
-def load_suite(config: Config) -> Suite:
-    """Every scenario in the config's folders. The error lists every problem."""
-    suite, problems = read_suite(config)
+def load_suite(config: Config, *, selftest: bool = False) -> Suite:
+    """The project's scenarios, with the shipped self-test's if wanted. The error lists every problem."""
+    suite, problems = read_suite(config, selftest=selftest)
     if problems:
         raise SoundstageError(*problems)
     return suite
 
 
-def read_suite(config: Config) -> tuple[Suite, list[Problem]]:
+def read_suite(config: Config, *, selftest: bool = False) -> tuple[Suite, list[Problem]]:
     """The scenarios that could be read, and all that is wrong. Only `load_suite` gives a suite to run."""
     reader = EntryReader(config)
     worlds: dict[type, Origin] = {}
-    for path, stem in _files(config, reader.problems):
+    selftest = selftest or config.spec.selftest.replay
+    for path, stem in _files(config, reader.problems, optional=selftest):
         try:
             if path.endswith(".py"):
                 worlds |= _read_python(reader, path, stem, config.root)
@@ -54,6 +56,8 @@ def read_suite(config: Config) -> tuple[Suite, list[Problem]]:
                 _read_yaml(reader, path, stem)
         except SoundstageError as error:
             reader.problems += error.problems
+    if selftest:
+        _read_shipped(reader, config)
     unused = {world: origin for world, origin in worlds.items() if world not in reader.worlds}
     for world, origin in () if reader.problems else unused.items():
         if has_scenario_keys(world):
@@ -65,8 +69,11 @@ def read_suite(config: Config) -> tuple[Suite, list[Problem]]:
     return suite, list(dict.fromkeys(reader.problems))
 
 
-def _files(config: Config, problems: list[Problem]) -> Iterator[tuple[str, str]]:
-    """Each file that may hold scenarios, with the name that it gives them."""
+def _files(config: Config, problems: list[Problem], *, optional: bool) -> Iterator[tuple[str, str]]:
+    """Each file that may hold scenarios, with the name that it gives them.
+
+    With `optional`, the default folder need not exist.
+    """
     own = [f"{stem}{suffix}" for stem in ("soundstage", "requirements") for suffix in YAML_SUFFIXES]
     others = (config.path, config.fixtures, config.spec.requirements or "", *own)
     skip = {os.path.normpath(config.root / path) for path in others}
@@ -75,10 +82,18 @@ def _files(config: Config, problems: list[Problem]) -> Iterator[tuple[str, str]]
         if os.path.isdir(folder):
             for path in scenario_files(folder, skip):
                 yield path, path[len(folder) :].lstrip(os.sep).rpartition(".")[0]
-        else:
+        elif not optional or "scenarios" in config.spec.model_fields_set:
             hint = suggest_file(folder) or "Create it, or name your folders under `scenarios:`."
             message = f"there is no scenarios folder {shown(Path(folder))}"
             problems.append(config.problem(("scenarios", index), message, hint))
+
+
+def _read_shipped(reader: EntryReader, config: Config) -> None:
+    """A project's own scenario of the same name takes the place of a shipped one."""
+    folder = Path(__file__).parents[1] / SELFTEST
+    for capability in config.spec.selftest.capabilities:
+        if (name := f"{SELFTEST}/{capability}") not in reader.entries:
+            _read_yaml(reader, str(folder / f"{capability}.yaml"), name)
 
 
 def _read_yaml(reader: EntryReader, path: str, stem: str) -> None:

@@ -4,7 +4,18 @@ from pathlib import Path
 
 from soundstage.core.evidence import Evidence
 from soundstage.core.record import Check
-from soundstage.scenario.checks import commands, conditions, files, model, outcome, sequence, state, unchanged
+from soundstage.scenario.checks import (
+    claims,
+    commands,
+    conditions,
+    delegation,
+    files,
+    model,
+    outcome,
+    sequence,
+    state,
+    unchanged,
+)
 from soundstage.scenario.checks.trial import Trial
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.workspace import Snapshot
@@ -21,7 +32,13 @@ _EVERY_TIER = (
     unchanged.check_unchanged,
     files.check_files,
 )
-_FLOW = (sequence.check_order, sequence.check_counts, model.check_counts, model.check_requests)
+_FLOW = (
+    sequence.check_order,
+    sequence.check_counts,
+    model.check_counts,
+    model.check_requests,
+    delegation.check_delegated,
+)
 
 
 async def run_checks(
@@ -38,4 +55,5 @@ async def run_checks(
     trial = Trial(scenario, world, evidence, exit_code, workspace, snapshot or {})
     checks = [check for kind in (*_EVERY_TIER, *(_FLOW if flow else ())) for check in kind(trial)]
     # These two run the user's code, which may change what the others read.
-    return checks + await conditions.check_success(trial) + await commands.check_commands(trial)
+    checks += await conditions.check_success(trial) + await commands.check_commands(trial)
+    return claims.check_claim(trial, checks) + checks

@@ -17,7 +17,7 @@ from soundstage.scenario.state.paths import MISSING, look_up
 from soundstage.scenario.world.from_python import PythonWorld
 from soundstage.system.files import in_repository
 
-THAT_NAMES = ("state", "start", "reply", "replies", "calls")
+THAT_NAMES = ("state", "start", "reply", "replies", "calls", "answers")
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +38,8 @@ def check_that(trial: Trial) -> Iterator[Check]:
         {"name": call.name, "args": call.arguments, "result": call.result, "error": call.error}
         for call in trial.calls.made
     ]
-    values = (trial.state, trial.world.start, trial.reply, list(trial.replies.values()), calls)
+    answers = [turn.text for turn in trial.model_turns.values()]
+    values = (trial.state, trial.world.start, trial.reply, list(trial.replies.values()), calls, answers)
     names = dict(zip(THAT_NAMES, values, strict=True))
     for index, expression in enumerate([that] if isinstance(that, str) else that):
         yield trial.check(("expect", "that", index), "state", _holds, expression, names)

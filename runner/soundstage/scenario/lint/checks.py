@@ -33,6 +33,8 @@ def lint_checks(findings: Findings) -> None:
     _lint_empty(findings, ("expect",), spec.expect)
     _lint_expect(findings)
     _lint_flow(findings)
+    if spec.claim is not None:
+        findings.run(("claim",), require_text_matcher, spec.claim)
     for key, pattern in _patterns(findings):
         findings.run(key, _require_pattern, findings, Wanted.read(pattern))
 
@@ -77,6 +79,9 @@ def _lint_flow(findings: Findings) -> None:
             findings.run(("flow", name), require_count, getattr(flow, name))
     for name, expected in (flow.counts or {}).items():
         findings.run(("flow", "counts", name), require_count, expected)
+    for index, task in enumerate(flow.delegated or ()):
+        matcher = task if isinstance(task, dict) else {"contains": task}
+        findings.run(("flow", "delegated", index), _require_many, matcher)
     _lint_request(findings, ("flow",), flow)
     for which, rules in (flow.requests or {}).items():
         _lint_request(findings, ("flow", "requests", which), rules)

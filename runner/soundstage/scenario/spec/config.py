@@ -12,6 +12,7 @@ from soundstage.scenario.spec.judge import JudgeSpec
 from soundstage.scenario.spec.limits import Limits
 from soundstage.scenario.spec.prices import Price
 from soundstage.scenario.spec.replay import Pattern, ProviderSpec, ReplayRules, ServiceSpec
+from soundstage.scenario.spec.selftest import SelftestSpec
 
 
 class Variant(Section):
@@ -42,4 +43,5 @@ class ConfigSpec(Section):
     limits: Limits = Field(default_factory=Limits.model_construct)
     prices: dict[str, Price] = Field({}, description="By model name, ahead of the built-in prices.")
     gate: GateSpec = Field(default_factory=GateSpec.model_construct)
+    selftest: SelftestSpec = Field(default_factory=SelftestSpec.model_construct)
     container: ContainerSpec = Field(default_factory=ContainerSpec.model_construct)

@@ -80,6 +80,9 @@ class Flow(RequestChecks):
     )
     model_calls: Count | None = Field(None, description="Requests to the model. Faults count.")
     conversations: Count | None = Field(None, description="Separate conversations, subagents' included.")
+    delegated: list[str | dict[str, Any]] | None = Field(
+        None, description="Text or a matcher for each task that went to a subagent whose answer came back."
+    )
     requests: dict[int | Literal["first", "last"], RequestChecks] | None = Field(
         None, description="`sent` and `offered` for single requests: `first`, `last` or a number from 1."
     )

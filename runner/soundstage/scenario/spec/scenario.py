@@ -52,6 +52,12 @@ class ScenarioSpec(Section):
     world: str | None = Field(None, description="`file.py:Class`, in place of `state` and `tools`.")
     expect: Expect = Field(default_factory=lambda: _NO_EXPECT)
     flow: Flow = Field(default_factory=lambda: _NO_FLOW)
+    claim: dict[str, Any] | None = Field(
+        None, description="A matcher for a reply that claims success. It is called out if a check fails."
+    )
+    random: Names = Field(
+        default_factory=list, description="Names for `{{ random.NAME }}`, values that are new in each trial."
+    )
     script: list[Step] | None = Field(None, description="The model's part in the deterministic tier.")
     rubric: list[RubricItem] = Field(default_factory=list, description="What the judge scores.")
     files: str | dict[str, Any] | None = Field(
