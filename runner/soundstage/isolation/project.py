@@ -1,0 +1,42 @@
+"""Which of the user's files a container may see."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from soundstage.scenario.config import Config
+from soundstage.system.docker.archive import gather
+from soundstage.system.files import repository_root
+
+_NEVER_COPIED = (
+    *(".git", ".env", ".env.local", ".env.*.local", "soundstage-results*", "__pycache__"),
+    *(".venv*", "venv", ".tox", ".mypy_cache", ".ruff_cache", ".pytest_cache", ".hypothesis"),
+)
+
+
+@dataclass(frozen=True)
+class Project:
+    config: Config
+    out: Path
+    """The results folder, as an absolute path."""
+
+    @cached_property
+    def top(self) -> Path:
+        """The checkout, since an agent may lie beside the config's folder. A HOME kept in git is not one."""
+        top = repository_root(self.config.root)
+        return self.config.root if Path.home().is_relative_to(top) else top
+
+    @property
+    def python_path(self) -> dict[str, str]:
+        """Only a project's dependencies are installed, so its own packages are found where they lie."""
+        root = self.config.root
+        has_source_root = (root / "pyproject.toml").is_file() and (root / "src").is_dir()
+        return {"PYTHONPATH": str(root / "src")} if has_source_root else {}
+
+    def files(self, folder: Path, under: str, *excluded: str) -> dict[str, Path]:
+        """What is copied of a folder. `excluded` are further patterns, as in a `.dockerignore`."""
+        own = [self.config.root / pattern for pattern in self.config.spec.container.exclude]
+        paths = [os.path.relpath(path, folder) for path in (*own, self.out, f"{self.out}-[0-9]*")]
+        below = [path for path in paths if not path.startswith(f"..{os.sep}")]
+        return gather(folder, under, [*excluded, *(f"**/{name}" for name in _NEVER_COPIED), *below])
