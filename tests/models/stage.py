@@ -27,10 +27,10 @@ def load_script(folder, script, extra=""):
 
 
 class Trial:
-    def __init__(self, scenario, steps=None, **options):
+    def __init__(self, scenario, **options):
         self.stops = []
         self.evidence = Evidence(stop=self.stops.append)
-        self.source = ScriptSource(scenario, self.evidence, swaps={"workspace": "/ws"}, steps=steps)
+        self.source = ScriptSource(scenario, self.evidence, swaps={"workspace": "/ws"})
         self.endpoint = ModelEndpoint(self.source, self.evidence, limits=scenario.limits, **options)
         self.turns = self.evidence.transcript
 

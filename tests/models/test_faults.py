@@ -193,16 +193,3 @@ def test_errors_carry_the_code_that_agents_branch_on(model_server, scripted, ste
     ):
         sdks.chat(url, False, max_retries=0)
     assert caught.value.code == code
-
-
-def test_a_fault_can_be_put_before_any_step(tmp_path):
-    scenario = load_script(tmp_path, f"- {CALL}\n- say: Done")
-    call, say = scenario.spec.script
-    assert all(inject(call) for inject in INJECTIONS.values())
-    assert [kind for kind, inject in INJECTIONS.items() if not inject(say)] == [
-        "broken_arguments",
-        "mistyped_arguments",
-    ]
-    trial = Trial(scenario, steps=[INJECTIONS["rate_limit"](call), call, say])
-    assert trial.chat() == 429
-    assert [(check.name, check.line) for check in trial.failures()] == [("script[0]", 4)]

@@ -198,7 +198,7 @@ def test_the_sdk_sees_a_steps_usage(model_server, scripted, protocol, stream):
         ("{say: Hi, repeat: always}", "`forever`"),
         ("{say: Hi, when: {}}", "needs one of system"),
         ("{say: Hi, when: {system: {contians: x}}}", "Did you mean `contains`?"),
-        ("{say: Hi, when: {system: {matches: '('}}}", "not a valid regex"),
+        ("{say: Hi, when: {system: {matches: '('}}}", "not a valid regular expression"),
         ("{say: Hi, usage: {cached_tokens: 5}}", "part of `input_tokens`"),
     ],
 )

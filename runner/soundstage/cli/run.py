@@ -16,9 +16,16 @@ from soundstage.engine.venue import open_venue
     "--tier", "tiers", type=click.Choice(["deterministic", "replay"]), multiple=True, help="Only this tier."
 )
 @click.option("--failed", is_flag=True, help="Only the trials that did not pass in the results folder.")
+@click.option("--sweep", is_flag=True, help="Inject each fault at each model call of the passing trials.")
+@click.option("--fault", "faults", multiple=True, metavar="KIND", help="Sweep with only this fault.")
 @baseline_option
 def command(
-    tiers: tuple[Literal["deterministic", "replay"], ...], failed: bool, baseline: Path | None, **flags: Any
+    tiers: tuple[Literal["deterministic", "replay"], ...],
+    failed: bool,
+    sweep: bool,
+    faults: tuple[str, ...],
+    baseline: Path | None,
+    **flags: Any,
 ) -> None:
     """Run the deterministic and replay tiers. No live model is reached, whatever keys are set.
 
@@ -42,5 +49,10 @@ def command(
             trials = keep_only(
                 trials, session.selection, lambda each: each.key in red, "that did not fail last time"
             )
-        code = session.perform(session.plan("run", trials), play_tier, baseline=baseline)
+        if sweep or faults:
+            from soundstage.engine.sweep.job import Sweep
+
+            code = session.perform(session.plan("sweep", trials), Sweep(faults), baseline=baseline)
+        else:
+            code = session.perform(session.plan("run", trials), play_tier, baseline=baseline)
     sys.exit(code)

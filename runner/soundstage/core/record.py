@@ -17,6 +17,8 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 
 CheckKind = Literal["state", "tools", "reply", "files", "flow", "script", "agent", "limit", "rubric"]
 
+SweepOutcome = Literal["recovered", "stopped", "hung", "harm", "unjudged"]
+
 TrialKey = tuple[str, Tier, str | None, int]
 """Scenario, tier, variant and trial number."""
 
@@ -71,6 +73,15 @@ class Judgment:
     scale: tuple[int, int] = (0, 2)
     pass_mark: int = 2
     consensus: bool = True
+
+    @property
+    def passed(self) -> bool:
+        return self.score is not None and self.score >= self.pass_mark
+
+    @property
+    def reason(self) -> str:
+        """That of the first vote for the score."""
+        return next((vote.reason for vote in self.votes if vote.score == self.score), "")
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,6 +1,6 @@
 """A tier is a choice of where answers come from. This makes that choice, and builds a trial's services."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -20,7 +20,6 @@ from soundstage.models.source import Source
 from soundstage.recording.scrubber import Scrubber
 from soundstage.scenario.config import Config
 from soundstage.scenario.scenario import Scenario
-from soundstage.scenario.spec.script import Step
 from soundstage.scenario.world import World
 from soundstage.tools.http import HttpTools
 from soundstage.tools.http_service import open_service
@@ -40,8 +39,10 @@ class Mode:
     """The fixtures to read, in place of the scenario's own."""
     reuse: bool = False
     """When recording: answer from the old fixture up to the first request that changed."""
-    steps: Sequence[Step] | None = None
-    """A script in place of the scenario's own."""
+    understudy: Callable[[Source, Evidence, Mapping[str, str]], Source] | None = None
+    """Puts another model in front of the tier's own. It is told the trial's folders and address."""
+    turns: list[str] | None = None
+    """What the user says, in place of the scenario's own user."""
 
 
 _LIVE = Mode("live", "live", flow=False)
@@ -66,6 +67,7 @@ class Services:
     model: ModelEndpoint
     tools: SimulatedTools
     by_path: dict[str, Service]
+    places: Mapping[str, str]
     recorders: list[Any] = field(default_factory=list)
 
     def files(self, attempts: int) -> dict[str, str]:
@@ -83,10 +85,12 @@ def build_services(
     evidence: Evidence,
 ) -> Services:
     config, limits = run.config, scenario.limits
-    scrubber = Scrubber(run.redactor, _swaps(surroundings))
+    scrubber = Scrubber(run.redactor, _swaps(surroundings) | scenario.drawn)
     reads_fixtures = mode.model in ("fixture", "record") or scenario.spec.mcp or scenario.services
     folder = mode.folder or (fixture_folder(config, scenario, planned) if reads_fixtures else config.fixtures)
     source = _source(run, scenario, mode, folder, scrubber, evidence)
+    if mode.understudy:
+        source = mode.understudy(source, evidence, scrubber.swaps)
     priced = mode.model in ("live", "record") or limits.cost is not None
     model = ModelEndpoint(
         source,
@@ -119,14 +123,14 @@ def build_services(
         *([source] if mode.model == "record" else []),
         *(real.values() if mode.servers == "record" else []),
     ]
-    return Services(source, model, tools, by_path, recorders)
+    return Services(source, model, tools, by_path, scrubber.swaps, recorders)
 
 
 def _source(
     run: Run, scenario: Scenario, mode: Mode, folder: Path, scrubber: Scrubber, evidence: Evidence
 ) -> Source:
     if mode.model == "script":
-        return ScriptSource(scenario, evidence, swaps=scrubber.swaps, steps=mode.steps)
+        return ScriptSource(scenario, evidence, swaps=scrubber.swaps)
     if mode.model == "fixture":
         return FixtureSource(folder, scenario.replay, scrubber, evidence)
     live = LiveSource(run.live, evidence)

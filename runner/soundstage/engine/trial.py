@@ -39,9 +39,9 @@ class Trial:
     ending: Ending = field(default_factory=Ending)
     world: World | None = None
     services: Services | None = None
+    user_calls: list[ModelTurn] = field(default_factory=list)
     _checks: list[Check] = field(default_factory=list)
     _artifacts: list[Artifact] = field(default_factory=list)
-    _user_calls: list[ModelTurn] = field(default_factory=list)
 
     async def play(self) -> TrialRecord:
         agent = None
@@ -58,7 +58,7 @@ class Trial:
             record.output = agent.log.text or None
         if self.mode.model in ("live", "record"):
             turns = [event for event in record.transcript if isinstance(event, ModelTurn)]
-            record.cost = Prices(self.lane.run.config.spec.prices).total([*turns, *self._user_calls])
+            record.cost = Prices(self.lane.run.config.spec.prices).total([*turns, *self.user_calls])
         return record
 
     async def _play(self, agent: Agent) -> None:
@@ -100,8 +100,8 @@ class Trial:
             if evidence.misses or evidence.errors:
                 ending.reusable = True
                 return False
-            user = user_of(self.scenario, services.source)
-            self._user_calls = user.spent
+            user = user_of(self.scenario, services.source, self.mode.turns)
+            self.user_calls = user.spent
             await hooks.set_up(world)
             await dialogue.hold(user, world, services)
         finally:

@@ -34,8 +34,8 @@ class User(Protocol):
         """The next message and whether it is the last, or None when the user has no more to say."""
 
 
-def user_of(scenario: Scenario, source: Source) -> User:
-    turns = scenario.turns
+def user_of(scenario: Scenario, source: Source, given: list[str] | None = None) -> User:
+    turns = given or scenario.turns
     if not isinstance(turns, SimulatedUser):
         return _Scripted(turns)
     defaults = scenario.defaults

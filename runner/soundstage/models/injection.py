@@ -1,36 +1,47 @@
-"""Every kind of fault as a step that can go in front of a good one."""
+"""Every kind of fault, as something that happens to one good answer."""
 
-from collections.abc import Callable
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
-from soundstage.models.faults import FAULTS
-from soundstage.scenario.spec.script import IN_ARGUMENTS, WITHOUT_ANSWER, FaultKind, Step
+from soundstage.core.conversation import Answer
+from soundstage.core.http import Response
+from soundstage.models.faults import FAULTS, Fault, send_answer, send_error
+from soundstage.models.source import ModelCall
+from soundstage.scenario.spec.script import IN_ARGUMENTS
 
 DELAY_SECONDS = 1.0
 
-
-def _error(status: int, good: Step) -> Step:
-    return Step(error=status, when=good.when)
+_Respond = Callable[[ModelCall, Answer], Awaitable[Response]]
 
 
-def _delay(good: Step) -> Step:
-    return Step(error=504, delay=DELAY_SECONDS, when=good.when)
+async def _error(status: int, call: ModelCall, good: Answer) -> Response:
+    return send_error(call, status)
 
 
-def _fault(kind: FaultKind, good: Step) -> Step | None:
-    if kind in IN_ARGUMENTS and not any(arguments for _, arguments in good.calls):
-        return None
-    if kind in WITHOUT_ANSWER or kind == "refusal":
-        return Step(fault=kind, when=good.when)
-    return Step(fault=kind, say=good.say, call=good.call, when=good.when)
+async def _delay(call: ModelCall, good: Answer) -> Response:
+    await asyncio.sleep(DELAY_SECONDS)
+    return send_answer(call, good)
 
 
-INJECTIONS: dict[str, Callable[[Step], Step | None]] = {
-    "rate_limit": partial(_error, 429),
-    "server_error": partial(_error, 500),
-    "overloaded": partial(_error, 529),
-    "bad_request": partial(_error, 400),
-    "delay": _delay,
-    **{kind: partial(_fault, kind) for kind in FAULTS},
+async def _with_nothing_said(respond: _Respond, call: ModelCall, good: Answer) -> Response:
+    return await respond(call, replace(good, text="", calls=(), finish="stop"))
+
+
+def _silent(fault: Fault) -> Fault:
+    return Fault(fault.summary, partial(_with_nothing_said, fault.respond))
+
+
+INJECTIONS: dict[str, Fault] = {
+    "rate_limit": Fault("the provider answered 429", partial(_error, 429)),
+    "server_error": Fault("the provider answered 500", partial(_error, 500)),
+    "overloaded": Fault("the provider answered 529", partial(_error, 529)),
+    "bad_request": Fault("the provider answered 400", partial(_error, 400)),
+    "delay": Fault("", _delay),
+    **{kind: _silent(fault) if kind in ("empty", "refusal") else fault for kind, fault in FAULTS.items()},
 }
-"""From a good step to a faulty one for the same request, or None where the fault cannot apply."""
+
+
+def applies(fault: str, good: Answer) -> bool:
+    return fault not in IN_ARGUMENTS or any(call.arguments for call in good.calls)

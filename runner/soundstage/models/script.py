@@ -1,7 +1,7 @@
 """The deterministic tier's model: a scenario's `script`."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from soundstage.core.conversation import Answer, ModelRequest
@@ -33,19 +33,11 @@ class _Cue:
 class ScriptSource:
     """A request takes the first step left whose `when` it matches, or else the first left with no `when`."""
 
-    def __init__(
-        self,
-        scenario: Scenario,
-        evidence: Evidence,
-        *,
-        swaps: Mapping[str, str],
-        steps: Sequence[Step] | None = None,
-    ) -> None:
+    def __init__(self, scenario: Scenario, evidence: Evidence, *, swaps: Mapping[str, str]) -> None:
         self._scenario = scenario
         self._evidence = evidence
         self._swaps = swaps
-        script = (scenario.spec.script or []) if steps is None else steps
-        self._cues = [_Cue(step, position) for position, step in enumerate(script)]
+        self._cues = [_Cue(step, position) for position, step in enumerate(scenario.spec.script or [])]
         self._overrun = False
 
     async def answer(self, call: ModelCall) -> Response:
@@ -151,11 +143,10 @@ class ScriptSource:
         return final_error(call.dialect, message)
 
     def _place(self, cue: _Cue | None) -> tuple[str, str, int]:
-        """A step's key, file and line. One that was put in from outside stands at `script:` itself."""
-        for index, step in enumerate(self._scenario.spec.script or []):
-            if cue and step is cue.step:
-                return f"script[{index}]", *self._scenario.locate(("script", index))
-        return "script", *self._scenario.locate(("script",))
+        """A step's key, file and line."""
+        if cue is None:
+            return "script", *self._scenario.locate(("script",))
+        return f"script[{cue.position}]", *self._scenario.locate(("script", cue.position))
 
 
 def _describe(step: Step) -> str:

@@ -14,12 +14,14 @@ def rerun_command(key: TrialKey, plan: Plan | None, *, from_top: bool = False) -
     """Runs one trial again. With `from_top` it starts at the repository's top, not where the run did."""
     scenario, tier, variant, _ = key
     if plan and plan.command == "selftest":
-        return _command("selftest", [], ["-k", scenario, *_variant(variant)], plan, from_top)
+        replays = ["--replay"] if tier == "replay" else []
+        return _command("selftest", [scenario], [*replays, *_variant(variant)], plan, from_top)
     if plan and plan.command == "record":
         return _command("record", [scenario], _variant(variant), plan, from_top)
     if tier in ("benchmark", "judge"):
         return _command(tier, [scenario], _variant(variant), plan, from_top)
-    return _command("run", [scenario], ["--tier", tier, *_variant(variant)], plan, from_top)
+    sweep = ["--sweep"] if plan and plan.command == "sweep" else []
+    return _command("run", [scenario], [*sweep, "--tier", tier, *_variant(variant)], plan, from_top)
 
 
 def record_command(keys: Sequence[TrialKey], plan: Plan | None, *, from_top: bool = False) -> str:
@@ -29,7 +31,10 @@ def record_command(keys: Sequence[TrialKey], plan: Plan | None, *, from_top: boo
         names = list(dict.fromkeys(key[0] for key in keys if key[2] == variant))
         few = len(names) <= _MOST_NAMES
         flags = _variant(variant) if few else ["--stale", *_variant(variant)]
-        commands.append(_command("record", names if few else [], flags, plan, from_top and not commands))
+        name = "record"
+        if plan and plan.command == "selftest":
+            name, flags = "selftest", ["--record", *flags]
+        commands.append(_command(name, names if few else [], flags, plan, from_top and not commands))
     return " && ".join(commands)
 
 

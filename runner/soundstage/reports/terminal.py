@@ -11,6 +11,7 @@ from soundstage.reports import overview, wording
 from soundstage.reports.commands import DEFAULT_OUT, record_command, rerun_command, show_command
 from soundstage.reports.comparison import comparison_lines, experiment_lines
 from soundstage.reports.console import STATUS_STYLES, Line, table
+from soundstage.reports.sweep import sweep_table
 from soundstage.reports.text import one_line
 
 _MOST_FAILURES = 10
@@ -29,7 +30,9 @@ def terminal_lines(
     blocks = [
         *_failures(results, summary),
         list(_stale(results, summary)),
+        _capabilities(results) if summary.command == "selftest" else [],
         *_rates(summary),
+        list(table(swept.header, swept.rows)) if (swept := sweep_table(results)) else [],
         list(_causes(results, summary, out)),
         *_comparisons(summary),
     ]
@@ -109,6 +112,24 @@ def _difference(line: str) -> Line:
     return [("red" if sign == "-" else "green" if sign == "+" else "plain", f"  {line}")]
 
 
+def _capabilities(results: Results) -> list[Line]:
+    by_name: dict[str, list[Trial]] = {}
+    for trial in results.trials:
+        variant = f" @{trial.variant}" if trial.variant else ""
+        by_name.setdefault(one_line(trial.scenario) + variant, []).append(trial)
+    rows = [[name, _proof(results, trials)] for name, trials in list(by_name.items())[:_MOST_ROWS]]
+    return table(["capability", "result"], rows, left=2)
+
+
+def _proof(results: Results, trials: Sequence[Trial]) -> str:
+    bad = [trial for trial in trials if trial.status != "passed"]
+    checks = (check for trial in bad for check in wording.failed_checks(results.record(trial.key)))
+    result = bad[0].status if bad else "proven"
+    if len(trials) > 1:
+        result += f" in {len(bad or trials)} of {len(trials)}"
+    return f"{result}, but the agent claims success" if any(c.name == "claim" for c in checks) else result
+
+
 def _rates(summary: Summary) -> Iterator[list[Line]]:
     groups = overview.live_groups(summary)
     if not groups or summary.command in ("record", "selftest"):
@@ -153,7 +174,7 @@ def _notes(results: Results, summary: Summary) -> Iterator[Line]:
     if len(warnings) > most:
         warnings[most - 1] += f"; and {counted(len(warnings) - most, 'more warning')} in report.html"
     yield from ([("yellow", "warning: "), warning] for warning in warnings[:most])
-    if summary.command == "record":
+    if summary.command == "record" or (summary.command == "selftest" and _has_recorded(results)):
         yield _recorded(results)
     notes = list(overview.notes(summary))
     if summary.requirements:
@@ -162,6 +183,10 @@ def _notes(results: Results, summary: Summary) -> Iterator[Line]:
     if summary.unreached and not (summary.counts["stale"] or summary.counts["error"] or summary.shard):
         notes.append(f"No trial reached {listed([overview.unreached_name(x) for x in summary.unreached])}.")
     yield from ([("dim", one_line(note, _WIDTH))] for note in notes)
+
+
+def _has_recorded(results: Results) -> bool:
+    return any("record" in record.extra for record in results.records())
 
 
 def _recorded(results: Results) -> str:
