@@ -13,6 +13,7 @@ COMMANDS = {
     "record": ("record", "Run against the live model and write fixtures."),
     "benchmark": ("benchmark", "Run many live trials and test for a drop in success rates."),
     "judge": ("judge", "Score live or stored trials against their rubrics."),
+    "keep": ("keep", "Make fixtures of trials from a benchmark or a judge run."),
     "selftest": ("selftest", "Have the agent prove each of its capabilities."),
     "check": ("check", "Validate the config and the scenarios without running them."),
     "audit": ("audit", "Find the bad agents that a scenario would let pass."),

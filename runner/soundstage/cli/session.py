@@ -1,7 +1,8 @@
 """What the commands that run trials have in common, from reading the inputs to the exit code."""
 
 import signal
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -56,13 +57,17 @@ class Session:
     def perform(self, plan: Plan, job: Job, *, baseline: Path | None = None) -> int:
         """Run a plan into a fresh results folder, write the reports, and give the exit code."""
         earlier = read_results([baseline]) if baseline else None
-        with claim_output(self.options.out) as moved_to:
-            if moved_to:
-                click.echo(
-                    f"The live results that were in {shown(self.options.out)} are now in {shown(moved_to)}."
-                )
+        with self.claim():
             self.play(plan, plan.trials, job)
             return self.conclude(earlier)
+
+    @contextmanager
+    def claim(self, *, keep: bool = False) -> Iterator[None]:
+        out = self.options.out
+        with claim_output(out, keep=keep) as moved_to:
+            if moved_to:
+                click.echo(f"The live results that were in {shown(out)} are now in {shown(moved_to)}.")
+            yield
 
     def play(self, plan: Plan, trials: Sequence[PlannedTrial], job: Job) -> None:
         run, out = self.run, self.options.out

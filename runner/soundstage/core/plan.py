@@ -85,6 +85,10 @@ class Plan:
     """How many scenarios were not selected, by reason."""
     requirements: dict[str, str] = field(default_factory=dict)
     gate: Gate = field(default_factory=Gate)
+    setup: dict[str, str] = field(default_factory=dict)
+    """In a live run, a hash of each thing beside the scenarios that shapes its trials, for `--resume`."""
+    spent_on_errors: float = 0.0
+    """What the error trials that `--resume` dropped had cost. A budget still counts it."""
     stopped: str | None = None
     """Why the run ended early, such as an interrupt or a spent budget. Such a run is partial."""
     gaps: tuple[str, ...] = ()

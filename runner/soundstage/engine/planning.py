@@ -74,10 +74,16 @@ def make_plan(
         directory=in_repository(Path.cwd(), config.root),
         shard=part,
         suite=tuple(suite.entries),
+        tiers=_other_tiers(suite, trials),
         left_out=selection.left_out,
         requirements=config.requirements,
         gate=Gate(**vars(config.spec.gate)),
     )
+
+
+def _other_tiers(suite: Suite, trials: list[PlannedTrial]) -> dict[str, tuple[Tier, ...]]:
+    planned = {trial.scenario for trial in trials}
+    return {name: entry.tiers for name, entry in suite.entries.items() if name not in planned}
 
 
 def _require_agents(config: Config, suite: Suite, trials: list[PlannedTrial]) -> None:

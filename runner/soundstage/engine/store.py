@@ -5,7 +5,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,8 +16,10 @@ from soundstage.core.record import TrialRecord
 from soundstage.system.files import shown, write_atomic, write_failure
 from soundstage.system.redaction import Redactor
 
+REPORTS = ("summary.json", "junit.xml", "comment.md", "report.html")
+RECORDINGS = "recordings.ndjson"
 # In the order of removal: a verdict must never outlast the trials that it speaks of.
-OUR_FILES = ("summary.json", "junit.xml", "comment.md", "report.html", "trials.jsonl", "run.json")
+OUR_FILES = (*REPORTS, RECORDINGS, "trials.jsonl", "run.json")
 _LIVE_TIER = re.compile(rb'"tier":\s*"(?:benchmark|judge)"')
 
 
@@ -89,6 +91,17 @@ def _move_aside(out: Path) -> Path:
         if (out / name).exists():
             (out / name).rename(aside / name)
     return aside
+
+
+def reopen(out: Path, plan: Plan, lines: Iterable[bytes]) -> None:
+    """Leave a claimed folder with just these records and no verdict, ready for the rest of its trials."""
+    try:
+        for path in (*(out / name for name in REPORTS), *out.glob(".*.partial")):
+            path.unlink(missing_ok=True)
+    except OSError as error:
+        raise write_failure(out, error) from None
+    write_plan(out, plan)
+    write_atomic(out / "trials.jsonl", b"".join(line + b"\n" for line in lines), durable=True)
 
 
 def write_plan(out: Path, plan: Plan) -> None:

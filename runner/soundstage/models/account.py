@@ -56,12 +56,10 @@ def find_account(name: str, provider: Provider, environ: Mapping[str, str]) -> A
     key_variable, key = _first_set((*provider.key_variables, provider.token_variable or ""), environ)
     url = given or provider.url
     if url is None:
-        raise NotSetUp(
-            f"the agent called {name}, but {url_variable} is not set. Set it to the API's address."
-        )
+        raise NotSetUp(f"{name} is needed, but {url_variable} is not set. Set it to the API's address.")
     if key is None and given is None and provider.needs_key:
         hint = f"Set it, or set {url_variable} to a server that needs no key."
-        raise NotSetUp(f"the agent called {name}, but {key_variable} is not set. {hint}")
+        raise NotSetUp(f"{name} is needed, but {key_variable} is not set. {hint}")
     if key and not (key.isascii() and key.isprintable()):
         raise NotSetUp(f"{key_variable} holds a line break or another character that no key has.")
     if url_variable == "OLLAMA_HOST" and "://" not in url:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, StrictInt, model_validator
+from pydantic import BeforeValidator, Field, StrictInt, field_validator, model_validator
 
 from soundstage.scenario.spec.base import Names, Section
 
@@ -11,6 +11,30 @@ class JudgeSpec(Section):
     """The model that votes on rubrics."""
 
     model: str = Field(description="PROVIDER/NAME.")
+    temperature: float | None = Field(None, ge=0, description="Sent only when it is set.")
+    settings: dict[str, Any] = Field(
+        {}, description="More keys for each request, in the provider's own words."
+    )
+    timeout: float = Field(300, gt=0, description="Seconds for one answer, with its retries.")
+
+    @property
+    def request_settings(self) -> dict[str, Any]:
+        return self.settings | ({} if self.temperature is None else {"temperature": self.temperature})
+
+    @field_validator("model")
+    @classmethod
+    def _names_a_provider(cls, model: str) -> str:
+        provider, _, name = model.partition("/")
+        if not (provider and name):
+            raise ValueError("the model must be PROVIDER/NAME, such as `openai/gpt-5-mini`")
+        return model
+
+    @field_validator("settings")
+    @classmethod
+    def _leaves_the_question_alone(cls, settings: dict[str, Any]) -> dict[str, Any]:
+        if taken := sorted(settings.keys() & {"model", "messages", "system", "stream"}):
+            raise ValueError(f"`{taken[0]}` is the judge's own to set")
+        return settings
 
 
 class Criterion(Section):

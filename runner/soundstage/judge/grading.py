@@ -1,0 +1,78 @@
+"""Putting a rubric's verdict into a trial's record."""
+
+from dataclasses import asdict
+
+from soundstage.core.conversation import Usage
+from soundstage.core.errors import ScenarioError
+from soundstage.core.record import Check, Judgment, TrialRecord
+from soundstage.judge.files import NoSuchFile, files_for
+from soundstage.judge.panel import Ballot, Judge
+from soundstage.models.charges import Charge
+from soundstage.scenario.scenario import Scenario
+
+
+async def grade(record: TrialRecord, scenario: Scenario, judge: Judge) -> list[Charge]:
+    """Vote on each criterion of a trial that got to its end. The votes can only make its status worse."""
+    if record.status not in ("passed", "failed") or record.stop_reason:
+        return []
+    before = {"status": record.status, "reason": record.reason}
+    ballots: list[Ballot] = []
+    checks: list[Check] = []
+    undecided: list[str] = []
+    for index, criterion in enumerate(scenario.spec.rubric):
+        name = f"rubric.{index}"
+        try:
+            files = files_for(criterion.files, scenario, record.artifacts)
+        except NoSuchFile as absence:
+            checks.append(_failed(name, scenario, str(absence)))
+            continue
+        except ScenarioError as error:
+            undecided.append(f"{name}: {error}")
+            continue
+        ballots.append(ballot := await judge.vote(record.transcript, criterion, files))
+        if ballot.judgment.score is not None:
+            checks.append(_check(name, scenario, ballot.judgment))
+            continue
+        undecided.append(f"{name}: {ballot.why_undecided}")
+        if ballot.fault:
+            break
+    charges = [charge for ballot in ballots for charge in ballot.charges]
+    usage = sum((charge.usage for charge in charges), Usage())
+    record.checks += checks
+    record.judgments = [ballot.judgment for ballot in ballots]
+    record.extra["judge"] = {"by": judge.identity, "usage": asdict(usage), "before": before}
+    _settle(record, checks, undecided)
+    return charges
+
+
+def ungrade(record: TrialRecord) -> None:
+    """Take an earlier judge's verdict out, so that the trial can be judged again."""
+    match record.extra.pop("judge", None):
+        case {"before": {"status": "passed" | "failed" as status} as before}:
+            record.status, record.reason = status, before.get("reason")
+    record.checks = [check for check in record.checks if check.kind != "rubric"]
+    record.judgments = []
+
+
+def _settle(record: TrialRecord, checks: list[Check], undecided: list[str]) -> None:
+    if record.status == "failed":
+        record.warnings += undecided
+    elif undecided:
+        record.status, record.reason = "error", undecided[0]
+    elif failed := next((check for check in checks if not check.passed), None):
+        record.status, record.reason = "failed", f"{failed.name}: {' '.join((failed.message or '').split())}"
+
+
+def _check(name: str, scenario: Scenario, judgment: Judgment) -> Check:
+    if judgment.passed:
+        return Check(name, "rubric", True)
+    actual = f"{judgment.score}" + ("" if judgment.consensus else " (no consensus)")
+    message = f"{judgment.criterion}\nThe judge: {judgment.reason}"
+    return _failed(name, scenario, message, f"a score of at least {judgment.pass_mark}", actual)
+
+
+def _failed(
+    name: str, scenario: Scenario, message: str, expected: str | None = None, actual: str | None = None
+) -> Check:
+    file, line = scenario.locate(name)
+    return Check(name, "rubric", False, expected, actual, message, file=file, line=line)

@@ -1,0 +1,69 @@
+"""Reading a vote from a judge's answer. What is not plainly a score on the scale is invalid."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from soundstage.core.conversation import Answer
+from soundstage.core.record import Vote
+from soundstage.scenario.spec.judge import Criterion
+
+MAX_ANSWER_CHARACTERS = 200_000
+_KEPT_CHARACTERS = 2_000
+_THOUGHTS = re.compile(r"\A\s*<(think|thinking|reasoning)>.*?(?:</\1>|\Z)", re.DOTALL)
+_OBJECT_START = re.compile(r'\{\s*"')
+_SCORE_KEY = re.compile(r'"score"\s*:')
+
+
+class _Invalid(Exception):
+    """Why an answer is no vote."""
+
+
+def read_vote(answer: Answer, criterion: Criterion) -> Vote:
+    try:
+        score, reason = _verdict(answer)
+        return Vote(_on_scale(score, criterion), reason)
+    except _Invalid as why:
+        return Vote(reason=answer.text[:_KEPT_CHARACTERS], invalid=str(why))
+
+
+def _verdict(answer: Answer) -> tuple[Any, str]:
+    if answer.finish == "length":
+        raise _Invalid("the answer was truncated by the length limit")
+    if answer.finish == "refusal":
+        raise _Invalid("the judge refused to answer")
+    if len(answer.text) > MAX_ANSWER_CHARACTERS:
+        raise _Invalid("the answer is too long to be a vote")
+    text = _THOUGHTS.sub("", answer.text)
+    verdicts = [pairs for pairs in _objects(text) if "score" in dict(pairs)]
+    scores = [value for pairs in verdicts for key, value in pairs if key == "score"]
+    if not scores:
+        raise _Invalid("the answer holds no JSON object with a `score`")
+    # The judge may have quoted a score that the agent wrote, in a way that breaks its own JSON.
+    if len(set(map(repr, scores))) > 1 or len(_SCORE_KEY.findall(text)) > len(scores):
+        raise _Invalid("the answer holds more than one `score`")
+    reason = dict(verdicts[-1]).get("reason")
+    return scores[0], "" if reason is None else str(reason)
+
+
+def _objects(text: str) -> Iterator[list[tuple[str, Any]]]:
+    """The JSON objects amid prose or fences, each as its pairs, so that a key given twice shows."""
+    decoder, position = json.JSONDecoder(object_pairs_hook=list, strict=False), 0
+    while start := _OBJECT_START.search(text, position):
+        try:
+            pairs, position = decoder.raw_decode(text, start.start())
+            yield pairs
+        except ValueError:
+            position = start.end()
+        except RecursionError:
+            return
+
+
+def _on_scale(score: Any, criterion: Criterion) -> int:
+    lowest, highest = criterion.scale
+    if not (type(score) is int or (type(score) is float and score.is_integer())):
+        raise _Invalid(f"the score {json.dumps(score)[:40]} is not an integer")
+    if not lowest <= score <= highest:
+        raise _Invalid(f"the score {str(score)[:40]} is not from {lowest} to {highest}")
+    return int(score)
