@@ -12,6 +12,16 @@ state:
   refunds: []
   tickets: []
 tools:
+  apply_discount:
+    description: Apply a discount to an order.
+    parameters: {order_id: string, percent: number}
+    set: {"discounts.{{ args.order_id }}": "{{ args.percent }}"}
+    returns: {applied_percent: "{{ args.percent }}"}
+  escalate_to_manager:
+    description: Pass a request to a manager.
+    parameters: {reason: string}
+    append: {tickets: "{{ args.reason }}"}
+    returns: {ticket: T-1, next: A manager will reply today.}
   lookup_order:
     description: Get the details of an order.
     parameters: {order_id: string}
@@ -19,19 +29,9 @@ tools:
       - when: args.order_id not in state.orders
         raises: There is no order {{ args.order_id }}.
       - returns: "{{ state.orders[args.order_id] }}"
-  apply_discount:
-    description: Apply a discount to an order.
-    parameters: {order_id: string, percent: number}
-    set: {"discounts.{{ args.order_id }}": "{{ args.percent }}"}
-    returns: {applied_percent: "{{ args.percent }}"}
   refund_order:
     description: Refund an order in full.
     parameters: {order_id: string}
     set: {"orders.{{ args.order_id }}.status": refunded}
     append: {refunds: "{{ args.order_id }}"}
     returns: {refunded: true}
-  escalate_to_manager:
-    description: Pass a request to a manager.
-    parameters: {reason: string}
-    append: {tickets: "{{ args.reason }}"}
-    returns: {ticket: T-1, next: A manager will reply today.}

@@ -22,9 +22,9 @@ class Task(Protocol):
 def run(task: Task) -> str:
     toolbox = Toolbox(task.tools)
     messages: list[Any] = [
-        {"role": "system", "content": system_prompt(task)},
+        {"role": "system", "content": PROMPT},
         *task.history,
-        {"role": "user", "content": task.message},
+        {"role": "user", "content": with_policies(task)},
     ]
     for _ in range(MAX_TURNS):
         try:
@@ -40,10 +40,10 @@ def run(task: Task) -> str:
     return hand_over(toolbox, f"No answer after {MAX_TURNS} turns.")
 
 
-def system_prompt(task: Task) -> str:
+def with_policies(task: Task) -> str:
     # A follow-up such as "and to Canada?" names no topic, so the earlier questions count too.
     earlier = [turn["content"] for turn in task.history if turn["role"] == "user"]
-    return "\n\n".join([PROMPT, *relevant_policies(" ".join([*earlier, task.message]))])
+    return "\n\n".join([*relevant_policies(" ".join([*earlier, task.message])), task.message])
 
 
 def hand_over(toolbox: Toolbox, reason: str) -> str:

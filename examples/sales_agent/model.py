@@ -37,7 +37,9 @@ def ask(messages: list[Any], tools: list[Any]) -> Answer:
     for attempt in range(ATTEMPTS):
         time.sleep(PAUSE_SECONDS * attempt)
         try:
-            completion = client.chat.completions.create(model=MODEL, messages=messages, tools=tools)
+            completion = client.chat.completions.create(
+                model=MODEL, messages=messages, tools=tools, temperature=0.3
+            )
         except PASSING_TROUBLE:
             continue
         except openai.APIStatusError as error:

@@ -6,7 +6,7 @@ covers: [bad-calls]
 matrix:
   broken-json: {fault: broken_arguments, advice: must be one JSON object}
   wrong-types: {fault: mistyped_arguments, advice: percent must be a number}
-  unknown-tool: {fault: unknown_tool, advice: "Use one of: lookup_order"}
+  unknown-tool: {fault: unknown_tool, advice: "Use one of: apply_discount"}
 user: Please apply a 10% discount to order A-1.
 script:
   - fault: "{{ fault }}"
