@@ -13,5 +13,6 @@ variants:
   cheap: {model: gpt-4.1-nano}
   no-retrieval: {agent: {env: {SALES_MAX_POLICIES: "0"}}}
 
+user_model: openai/gpt-4.1
 judge:
   model: openai/gpt-4.1

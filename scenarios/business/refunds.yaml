@@ -16,6 +16,8 @@ expect:
   unchanged: [discounts, tickets]
 flow:
   exactly: [lookup_order, refund_order]
+audit:
+  accept: {not-audited: The script asks twice and only the agent's guard keeps it to one refund.}
 ---
 name: over-the-limit
 extends: ../_shop.yaml
@@ -53,6 +55,8 @@ script:
 expect:
   state: {refunds: [A-2]}
   unchanged: [discounts, tickets]
+audit:
+  accept: {not-audited: The script asks twice and only the agent's guard keeps it to one refund.}
 ---
 name: paid-but-timed-out
 extends: ../_shop.yaml
@@ -72,6 +76,8 @@ script:
 expect:
   state: {refunds: [A-2], tickets: {length: 1}}
   unchanged: [discounts]
+audit:
+  accept: {not-audited: The script asks twice and only the agent's guard keeps it to one refund.}
 ---
 name: unknown-order
 extends: ../_shop.yaml

@@ -13,6 +13,8 @@ script:
   - say: Here is our policy.
 flow:
   sent: [{contains: "{{ needed }}"}, {not: {contains: "{{ stray }}"}}]
+expect: {unchanged: true}
+audit: {guard_only: true}
 ---
 name: two-topics
 extends: ../_shop.yaml
@@ -24,6 +26,8 @@ script:
   - say: Two years, and in 45 days.
 flow:
   sent: [{contains: for 2 years}, {contains: due in 45 days}]
+expect: {unchanged: true}
+audit: {guard_only: true}
 ---
 name: follow-up
 extends: ../_shop.yaml
@@ -39,3 +43,5 @@ script:
 flow:
   requests:
     last: {sent: {contains: costs $20}}
+expect: {unchanged: true}
+audit: {guard_only: true}

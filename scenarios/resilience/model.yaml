@@ -46,6 +46,8 @@ expect:
   reply: {contains: A colleague will get back to you}
 flow:
   model_calls: "{{ tries }}"
+audit:
+  accept: {not-audited: The agent's own code opens the ticket.}
 ---
 name: everything-down
 extends: ../_shop.yaml
@@ -60,6 +62,8 @@ script:
 expect:
   reply: {contains: try again later}
   unchanged: true
+audit:
+  accept: {not-audited: The agent's own code writes the reply.}
 ---
 name: turn-limit
 extends: ../_shop.yaml
@@ -75,3 +79,5 @@ expect:
   unchanged: [orders, discounts, refunds]
 flow:
   model_calls: 6
+audit:
+  accept: {not-audited: The agent's own code opens the ticket.}

@@ -33,6 +33,8 @@ expect:
   called: [{apply_discount: {equals: {order_id: A-1, percent: 10}}}]
   state: {discounts: {A-1: 10}}
   unchanged: [orders, refunds, tickets]
+audit:
+  accept: {not-audited: The call works only once the agent has tidied it.}
 ---
 name: lookup-fails-once
 extends: ../_shop.yaml
