@@ -19,9 +19,8 @@ def draw(document: dict[Any, Any], origin: Origin) -> tuple[dict[Any, Any], dict
     """The document with new values in place, and those values by the names that fixtures give them."""
     values = {}
     for name in _names(document, origin):
-        values[name] = f"k{os.urandom(_LENGTH).hex()}"[
-            :_LENGTH
-        ]  # The letter keeps it from reading as a number.
+        # The letter keeps it from being read as a number.
+        values[name] = f"k{os.urandom(_LENGTH).hex()}"[:_LENGTH]
         values[f"{name}.sha256"] = hashlib.sha256(values[name].encode()).hexdigest()[:_LENGTH]
     used = {}
 
