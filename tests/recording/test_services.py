@@ -71,7 +71,7 @@ def test_a_service_replays_by_method_path_query_and_body(search):
     (miss,) = search.evidence.misses
     assert (got.status, miss.source, miss.difference) == (400, "http:search", ("- cats", "+ dogs"))
     assert miss.reason == "`q` in the query of GET /find changed"
-    assert search.evidence.unused[0].difference[0].startswith("- POST /query")
+    assert [line[:13] for line in search.evidence.unused[0].difference] == ["- GET /find?q", "- POST /query"]
     assert len(search.upstream.seen) == 2
 
 
@@ -95,7 +95,8 @@ def test_headers_of_the_answer_are_kept_and_links_stay_behind_the_gateway(search
     assert (got.status, got.body) == (302, b"moved")
     assert got.headers == kept | {
         "location": "http://gateway/two/http/search/b",
-        "link": '<http://gateway/two/http/search/find?page=2>; rel="next", <https://example.com/help>; rel="help"',
+        "link": '<http://gateway/two/http/search/find?page=2>; rel="next", '
+        '<https://example.com/help>; rel="help"',
     }
 
 
@@ -133,3 +134,33 @@ def test_verify_reports_drift_and_never_repeats_a_delete(search):
     search.spec = ServiceSpec(url="${GONE}")
     with pytest.raises(SoundstageError, match="GONE"):
         search.verify()
+
+
+HIT = {"hits": [{"title": "café <b>", "score": 0.5}, {}], "next": None}
+
+
+@pytest.mark.parametrize(
+    ("text", "kept_as"),
+    [
+        (json.dumps(HIT), "json"),
+        (json.dumps(HIT, separators=(",", ":"), ensure_ascii=False) + "\n", "json"),
+        (json.dumps(HIT, indent=2), "json"),
+        (json.dumps([HIT], indent="\t", ensure_ascii=False) + "\r\n", "json"),
+        ('{"price" : 1.50, "tiny": 1e-7, "url": "a\\/b", "tag": "\\u003cb"}', "text"),
+    ],
+)
+def test_json_comes_back_as_it_was_spelt_and_shows_no_drift(search, text, kept_as):
+    search.upstream.answer = lambda seen: Raw(text.encode())
+    search.ask("record", get("/find"))
+    (got,) = search.ask("replay", get("/find"))
+    assert got.body == text.encode()
+    assert kept_as in json.loads(search.file.read_text())["exchanges"][0]["response"]
+    assert search.verify().drift == []
+    search.upstream.answer = lambda seen: Raw(json.dumps(json.loads(text), indent=7).encode())
+    assert search.verify().drift == []
+
+
+def test_a_secret_does_not_survive_in_an_unusual_spelling(search):
+    search.upstream.answer = lambda seen: Raw(b'{"note" : "\\u0043%s"}' % CANARY[1:].encode())
+    search.ask("record", get("/find", authorization=f"Bearer {CANARY}"))
+    assert CANARY[1:] not in search.file.read_text()

@@ -10,6 +10,7 @@ from typing import Any
 from soundstage.core.errors import suggest
 from soundstage.recording.document import FIXTURE_FORMAT, check_format, damaged
 from soundstage.recording.events import is_event
+from soundstage.recording.json_style import is_style
 from soundstage.recording.layout import laid_out
 from soundstage.recording.sharing import Packer, Unpacker
 from soundstage.system.files import read_text
@@ -30,6 +31,7 @@ _RESPONSE = {
     **dict.fromkeys(("events", "lines"), list),
     "status": int,
     "headers": dict,
+    "style": dict,
     "json": object,
 }
 
@@ -115,6 +117,7 @@ def _check_response(response: Json, what: str) -> None:
             isinstance(value, str) and (name + value).isprintable() for name, value in headers.items()
         ),
         "events": all(map(is_event, response.get("events", ()))),
+        "style": is_style(response.get("style", {})),
         "base64": _is_base64(response.get("base64", "")),
     }
     if wrong := next((name for name, is_sound in sound.items() if not is_sound), None):

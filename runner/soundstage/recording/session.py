@@ -24,8 +24,10 @@ class Take:
 
 
 class Session:
-    def __init__(self, scrubber: Scrubber, keeps_header: Callable[[str], bool]) -> None:
-        self._scrubber = scrubber
+    def __init__(
+        self, scrubber: Scrubber, keeps_header: Callable[[str], bool], *, verbatim: bool = False
+    ) -> None:
+        self._scrubber, self._verbatim = scrubber, verbatim
         self._tape = Tape(keeps_header)
         self._takes: list[Take] = []
 
@@ -44,7 +46,9 @@ class Session:
         groups: dict[str, list[tuple[Take, Exchange]]] = {}
         for take in self._takes:
             request = scrubbed(take.request, self._scrubber)
-            exchange = Exchange(request, stored_response(take.capture, self._scrubber))
+            exchange = Exchange(
+                request, stored_response(take.capture, self._scrubber, verbatim=self._verbatim)
+            )
             groups.setdefault(json.dumps(counted(request), sort_keys=True), []).append((take, exchange))
         ordered = sorted(groups, key=lambda text: (groups[text][0][0].rank, text))
         return [each for text in ordered for each in _answered([each for _, each in groups[text]])]

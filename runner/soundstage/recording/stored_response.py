@@ -4,11 +4,12 @@ import asyncio
 import base64
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from soundstage.core.http import Disconnect, Response
 from soundstage.recording.events import join_events, split_events
 from soundstage.recording.fragments import scrub_stream
+from soundstage.recording.json_style import style_of, styled
 from soundstage.recording.scrubber import MARK, Scrubber
 from soundstage.recording.stored_request import as_utf8, inflated, without_credentials
 from soundstage.wire.sse import is_event_stream
@@ -26,13 +27,24 @@ class Capture:
     """None once it is whole."""
 
 
-def stored_response(capture: Capture, scrubber: Scrubber) -> Json:
+def stored_response(capture: Capture, scrubber: Scrubber, *, verbatim: bool = False) -> Json:
+    """With `verbatim`, a JSON body comes back as it was spelt, and not only with the same values."""
     stored: Json = {}
     if capture.status is not None:
         stored = {"status": capture.status, "headers": scrubber.value(dict(sorted(capture.headers.items())))}
     if capture.data:
         stored |= _body(bytes(capture.data), capture.headers.get("content-type", ""), scrubber)
+    if verbatim and "json" in stored:
+        stored |= _as_spelt(capture.data.decode(), stored.pop("json"), scrubber)
     return stored | {"ending": capture.ending} if capture.ending else stored
+
+
+def _as_spelt(text: str, clean: Any, scrubber: Scrubber) -> Json:
+    """An unusual spelling is kept as text, unless its escapes would hide a secret from the scrubber."""
+    if (style := style_of(text, parse(text))) is not None:
+        return {"style": style, "json": clean} if style else {"json": clean}
+    scrubbed = scrubber.text(text)
+    return {"text": scrubbed} if parse(scrubbed) == clean else {"json": clean}
 
 
 def is_json_lines(content_type: str) -> bool:
@@ -76,8 +88,10 @@ def body_bytes(stored: Json) -> bytes:
         text = join_events(stored)
     elif "lines" in stored:
         text = "".join(f"{dump(line)}\n" for line in stored["lines"])
+    elif "json" in stored:
+        text = styled(stored["json"], stored.get("style", {}))
     else:
-        text = dump(stored["json"]) if "json" in stored else stored.get("text", "")
+        text = stored.get("text", "")
     return text.encode(errors="backslashreplace")
 
 

@@ -98,7 +98,7 @@ class LiveService:
 class RecordingService:
     def __init__(self, name: str, live: LiveService, rules: ReplayRules, scrubber: Scrubber) -> None:
         self._name, self._live, self._rules, self._scrubber = name, live, rules, scrubber
-        self._session = Session(scrubber, keeps_header)
+        self._session = Session(scrubber, keeps_header, verbatim=True)
 
     async def handle(self, request: Request) -> Response:
         take = Take(stored_request(request, self._scrubber.redactor))

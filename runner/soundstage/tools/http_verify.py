@@ -20,7 +20,7 @@ from soundstage.recording.tape import Tape
 from soundstage.scenario.spec.replay import ReplayRules, ServiceSpec
 from soundstage.system.redaction import REDACTED
 from soundstage.tools.http_service import LiveService, canonical, file_name, keeps_header, summary
-from soundstage.wire.values import Json, dump
+from soundstage.wire.values import Json, dump, parse
 
 _ASKED_AGAIN = ("GET", "HEAD", "OPTIONS", "POST", "QUERY")
 
@@ -73,7 +73,10 @@ def _compared(response: Json, rules: ReplayRules) -> Json:
     bodies = (
         value for name, value in response.items() if name in ("json", "text", "events", "lines", "base64")
     )
-    return {"status": response.get("status"), "body": comparable(next(bodies, None), rules.ignore)}
+    body = next(bodies, None)
+    if "text" in response and isinstance(value := parse(response["text"]), dict | list):
+        body = value
+    return {"status": response.get("status"), "body": comparable(body, rules.ignore)}
 
 
 async def _ask(service: LiveService, request: Request, scrubber: Scrubber) -> Json:
