@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 from soundstage.cli.main import cli
+from soundstage.scenario.spec.selftest import SelftestSpec
 from tests.recording.support import Studio, asking, echo
 from tests.support.project import clean_environment
 from tests.support.upstream import chat
@@ -155,3 +156,15 @@ def test_a_service_is_recorded_replayed_listed_and_verified(project, fixtures, u
     assert project.cli("run", expect=1).trial()["misses"][0]["source"] == "http:search"
     assert rows(fixtures("list"))["one"].startswith("stale")
     assert upstream.seen == []
+
+
+def test_the_selftests_fixtures_are_no_orphans_and_do_not_stand_in_for_lost_scenarios(
+    project, fixtures, record
+):
+    shipped = record(f"selftest/{SelftestSpec().capabilities[0]}")
+    own = record("greeting")
+    assert "there is no scenario" in fixtures("prune", expect=2)
+    project.scenario("greeting", SCENARIO)
+    assert "0 files deleted" in fixtures("prune")
+    assert shipped.exists()
+    assert own.exists()

@@ -24,7 +24,8 @@ from soundstage.reports.fixtures.listing import Statuses, list_lines
 from soundstage.reports.text import counted
 from soundstage.scenario.config import Config, load_config
 from soundstage.scenario.selection import select
-from soundstage.scenario.suite import load_suite
+from soundstage.scenario.spec.selftest import SELFTEST
+from soundstage.scenario.suite import Suite, load_suite
 from soundstage.system.files import shown
 from soundstage.system.redaction import Redactor
 
@@ -32,6 +33,11 @@ from soundstage.system.redaction import Redactor
 @click.group("fixtures")
 def command() -> None:
     """List, prune, diff and verify recordings."""
+
+
+def _suite(project: Config) -> Suite:
+    """The self-test's scenarios ship in the package, and its fixtures are no orphans."""
+    return load_suite(project, selftest=(project.fixtures / SELFTEST).is_dir())
 
 
 @command.command("list")
@@ -43,7 +49,7 @@ def list_fixtures(config: Path | None, out: Path) -> None:
     The status comes from the last results, and the age from git.
     """
     project = load_config(config)
-    suite = load_suite(project)
+    suite = _suite(project)
     fixtures = find_fixtures(project, suite)
     recorded = {each.name for each in fixtures if each.entry and (each.folder / MODEL_FILE).exists()}
     missing = [
@@ -66,8 +72,8 @@ def _last_statuses(out: Path) -> Statuses:
 def prune(config: Path | None, dry_run: bool) -> None:
     """Delete the fixtures whose scenario, variant, server or service is gone."""
     project = load_config(config)
-    suite = load_suite(project)
-    if not suite.entries:
+    suite = _suite(project)
+    if all(name.startswith(f"{SELFTEST}/") for name in suite.entries):
         raise SoundstageError(
             Problem("there is no scenario, so every fixture would go", hint="Check `scenarios:`.")
         )
@@ -116,7 +122,7 @@ def _place(given: str, project: Config) -> Path:
     for each in (path, Path(os.path.normpath(project.fixtures / given))):
         if each.is_relative_to(project.fixtures) and each.exists():
             return each
-    known = [fixture.label for fixture in find_fixtures(project, load_suite(project))]
+    known = [fixture.label for fixture in find_fixtures(project, _suite(project))]
     raise SoundstageError(Problem(f"there is no fixture `{given}`", hint=suggest(given, known)))
 
 
@@ -131,7 +137,7 @@ def verify(
     when a server cannot be asked.
     """
     project = load_config(config)
-    suite = load_suite(project)
+    suite = _suite(project)
     entries = select(project, suite, paths=paths, keywords=keywords, tags=tags, tiers=TIERS).entries
     names = {entry.name for entry in entries}
     redactor = Redactor.from_environment(os.environ, project.spec.redact)
