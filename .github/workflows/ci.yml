@@ -24,7 +24,7 @@ jobs:
       - uses: actions/setup-python@v6
         with:
           python-version: "3.11"
-      - run: pip install --constraint runner/requirements.txt --editable '.[lint]'
+      - run: pip install --constraint runner/requirements.txt --editable '.[test,lint]'
       - run: ruff check && ruff format --check && mypy && lint-imports
 
   test:
@@ -43,6 +43,27 @@ jobs:
           python-version: ${{ matrix.python }}
       - run: pip install --constraint runner/requirements.txt --editable '.[test]'
       - run: pytest --numprocesses auto -m 'not engine'
+
+  compat:
+    runs-on: ubuntu-24.04 # has conda and Chromium
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - name: Install micromamba
+        run: |
+          conda create --quiet --yes --prefix "$RUNNER_TEMP/mamba" --override-channels --channel conda-forge micromamba
+          sudo ln --symbolic --force "$RUNNER_TEMP/mamba/bin/micromamba" /usr/local/bin/
+      - name: Run the compatibility suite
+        shell: bash
+        run: |
+          # shellcheck source=/dev/null
+          source .ci/tools
+          pytest --numprocesses 2 --dist loadfile tests/compat
 
   engine:
     runs-on: ubuntu-latest

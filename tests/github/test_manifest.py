@@ -64,3 +64,10 @@ def test_every_dependency_is_pinned_with_no_registry_named():
         "run the command in its header"
     )
     assert "://" not in lock
+
+
+@pytest.mark.parametrize("path", sorted(TEMPLATES.glob("*.yml")), ids=lambda path: path.name)
+def test_the_docs_show_or_link_each_copyable_workflow(path):
+    page = (REPOSITORY / "docs/workflows.md").read_text()
+    shown = f"# .github/workflows/{path.name}\n{path.read_text()}```"
+    assert shown in page or f"(../{path.relative_to(REPOSITORY)})" in page
