@@ -75,6 +75,14 @@ def spellings(text: str) -> set[str]:
     return {text, *escaped, *(quote(text, safe=safe, errors="surrogatepass") for safe in ("/", ""))}
 
 
+def replace_secrets(text: str, stand_in: Callable[[str], str]) -> str:
+    """`text` with a stand-in for each thing in it that has the shape of a well-known credential."""
+    for sign in _SHAPES:
+        if sign in text:
+            text = _shape(sign).sub(lambda found: stand_in(found[0]), text)
+    return text
+
+
 class Redactor:
     """Every secret becomes the same mark, so that a recording made with one key replays with another."""
 
@@ -139,9 +147,7 @@ class Redactor:
             for secret in self._secrets:
                 if secret in text:
                     text = text.replace(secret, REDACTED)
-            for sign in _SHAPES:
-                if sign in text:
-                    text = _shape(sign).sub(REDACTED, text)
+            text = replace_secrets(text, lambda _secret: REDACTED)
         try:
             for pattern in self._patterns:
                 text = REDACTED.join(substitute(pattern, REDACTED, part) for part in text.split(REDACTED))

@@ -1,0 +1,1 @@
+"""Production traces, read into conversations and written as draft scenarios."""
