@@ -12,7 +12,7 @@ from soundstage.system.redaction import map_text
 
 _LENGTH = 12
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
-_USE = re.compile(r"\{\{\s*random\.([\w.]+)\s*\}\}")
+RANDOM_USE = re.compile(r"\{\{\s*random\.([\w.]+)\s*\}\}")
 
 
 def draw(document: dict[Any, Any], origin: Origin) -> tuple[dict[Any, Any], dict[str, str]]:
@@ -31,7 +31,7 @@ def draw(document: dict[Any, Any], origin: Origin) -> tuple[dict[Any, Any], dict
         used[f"random_{use[1].replace('.', '__')}"] = values[use[1]]
         return values[use[1]]
 
-    return map_text(document, lambda text: _USE.sub(value_of, text)), used
+    return map_text(document, lambda text: RANDOM_USE.sub(value_of, text)), used
 
 
 def _names(document: dict[Any, Any], origin: Origin) -> list[str]:

@@ -10,6 +10,7 @@ from soundstage.core.errors import ScenarioError, SoundstageError, suggest
 from soundstage.scenario.expressions import is_literal, is_template, render
 from soundstage.scenario.matrix import Row
 from soundstage.scenario.places import Origin
+from soundstage.scenario.random_values import RANDOM_USE
 from soundstage.scenario.validation import dotted
 
 _Steps = tuple[Any, ...]
@@ -27,7 +28,7 @@ _STRAY = re.compile(r"(?<!\$)\{\{\s*matrix\.\w")
 _NAME = re.compile(r"\s*(?:matrix\.)?([^\W\d]\w*)\s*")
 
 # The names that a trial gives to expressions keep their meaning. `matrix.NAME` reaches the row's value.
-_WORLD_NAMES = ("state", "args", "workspace", "root", "random")
+_WORLD_NAMES = ("state", "args", "workspace", "root")
 _CHECK_NAMES = (*_WORLD_NAMES, "reply", "replies", "calls", "answers")
 _AGENT_NAMES = (
     "workspace",
@@ -100,6 +101,8 @@ class _Filler:
         return self._inline(filled, key) if _is_expression(key) else filled
 
     def _tag(self, tag: re.Match[str], key: _Steps) -> Any:
+        if RANDOM_USE.fullmatch(tag[0]):
+            return tag[0]
         if simple := _NAME.fullmatch(tag[2]):
             name, reserved = simple[1], _reserved(key)
             known = name in self._row or key[0] not in _FREE_TEXT
