@@ -51,6 +51,8 @@ class Agent(ABC):
         self.spec, self.surroundings = spec, surroundings
         self.log = Log()
         self.survivors: list[int] = []
+        self.sessions: set[str] = set()
+        """Those that it may still remember, and so must not be given again."""
         self._launcher = launcher
         self._running: list[tuple[Process, list[asyncio.Task[None]]]] = []
 

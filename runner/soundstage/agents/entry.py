@@ -40,6 +40,8 @@ class EntryAgent(Agent):
         )
         answer = await self._answer("crash")
         self._ending = answer if turn.last else None
+        if answer["read_session"]:
+            self.sessions.add(turn.session_id)
         if "raised" in answer:
             self.log.add(answer["log"].encode("utf-8", "replace"))
             return Reply(None, 1, answer["raised"])

@@ -42,6 +42,7 @@ class UrlAgent(Agent):
             "messages": messages,
             "session_id": turn.session_id,
         }
+        self.sessions.add(turn.session_id)
         template = self.spec.request
         body = protocol.request(messages, turn.session_id) if template is None else fill_json(template, names)
         status, text = await self._post(body, names)

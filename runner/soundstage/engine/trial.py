@@ -23,8 +23,11 @@ from soundstage.models.prices import Prices
 from soundstage.scenario.agent import resolve_agent
 from soundstage.scenario.checks import run_checks
 from soundstage.scenario.scenario import Scenario
+from soundstage.scenario.spec.agent import AgentSpec
 from soundstage.scenario.workspace import artifacts, fill_workspace
 from soundstage.scenario.world import World, build_world
+
+_WITH_FIXTURE = ("fixture", "record")
 
 
 @dataclass
@@ -48,8 +51,8 @@ class Trial:
         try:
             with self._noting_errors():
                 spec = resolve_agent(self.lane.run.config, self.scenario, self.planned.variant)
-                agent = await self.lane.cast(spec, self.scenario)
-                await self._play(agent)
+                agent, session_id = await self._cast(spec)
+                await self._play(agent, session_id)
         finally:
             await self.lane.release(reusable=self.ending.reusable)
         record = write_up(self.planned, self.scenario, self.evidence, self.ending, self._checks)
@@ -61,15 +64,25 @@ class Trial:
             record.cost = Prices(self.lane.run.config.spec.prices).total([*turns, *self.user_calls])
         return record
 
-    async def _play(self, agent: Agent) -> None:
+    async def _cast(self, spec: AgentSpec) -> tuple[Agent, str]:
+        """An agent and a session that is new to it, even when the same trial is played again."""
+        agent, session_id = await self.lane.cast(spec, self.scenario), self._session_id()
+        if session_id not in agent.sessions:
+            return agent, session_id
+        if self.mode.model not in _WITH_FIXTURE:
+            return agent, str(uuid.uuid4())
+        await self.lane.dismiss()
+        return await self.lane.cast(spec, self.scenario), session_id
+
+    async def _play(self, agent: Agent, session_id: str) -> None:
         scenario, evidence, surroundings = self.scenario, self.evidence, agent.surroundings
         agent.log.reset()
         world = self.world = build_world(scenario)
         workspace = surroundings.address.workspace
         snapshot = fill_workspace(scenario, workspace)
-        hooks = HookRunner(scenario, surroundings, self._session_id())
+        hooks = HookRunner(scenario, surroundings, session_id)
         try:
-            if not await self._perform(agent, world, hooks):
+            if not await self._perform(agent, world, hooks, session_id):
                 return
             await hooks.observe(world)
             self._artifacts = artifacts(snapshot, workspace)
@@ -86,14 +99,14 @@ class Trial:
             with self._noting_errors():
                 await hooks.tear_down()
 
-    async def _perform(self, agent: Agent, world: World, hooks: HookRunner) -> bool:
+    async def _perform(self, agent: Agent, world: World, hooks: HookRunner, session_id: str) -> bool:
         """False when the agent was never started, as it need not be without its fixture."""
         lane, evidence, token = self.lane, self.evidence, agent.surroundings.address.token
         services = self.services = build_services(
             lane.run, self.planned, self.scenario, self.mode, world, agent.surroundings, evidence
         )
         stage = Stage(services.by_path, evidence)
-        dialogue = Dialogue(lane, agent, stage, self._session_id())
+        dialogue = Dialogue(lane, agent, stage, session_id)
         ending = self.ending = dialogue.ending
         lane.gateway.open(token, stage)
         try:
@@ -117,7 +130,7 @@ class Trial:
     def _session_id(self) -> str:
         """It may end up in a prompt, so it is the same when a trial is recorded and when it is replayed."""
         planned = self.planned
-        tier = "" if self.mode.model in ("fixture", "record") else planned.tier
+        tier = "" if self.mode.model in _WITH_FIXTURE else planned.tier
         seed = f"{planned.scenario}\0{tier}\0{planned.variant}\0{planned.trial}"
         return str(
             uuid.UUID(

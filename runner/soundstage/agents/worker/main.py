@@ -32,9 +32,10 @@ class Worker:
             patch.apply(schemas.get(tool, {}))
         task = Task(order, [make_tool(schema, self._channel.call) for schema in order["tools"]])
         try:
-            answer = {"reply": _as_reply(self._settle(self._function(task)))}
+            answer: dict[str, Any] = {"reply": _as_reply(self._settle(self._function(task)))}
         except Exception as error:
             answer = _failure(error)
+        answer["read_session"] = task.read_session
         return {**answer, **self.finish()} if order["last"] else answer
 
     def finish(self) -> dict[str, Any]:

@@ -17,9 +17,16 @@ class Task:
     def __init__(self, order: dict[str, Any], tools: list[Callable[..., Any]]) -> None:
         self.message: str = order["message"]
         self.history: list[dict[str, str]] = order["history"]
-        self.session_id: str = order["session_id"]
         self.workspace = Path(order["workspace"])
         self.tools = tools
+        self.read_session = False
+        self._session_id: str = order["session_id"]
+
+    @property
+    def session_id(self) -> str:
+        """An agent that never asks keeps nothing under it, so its worker can play the same trial twice."""
+        self.read_session = True
+        return self._session_id
 
 
 def make_tool(schema: dict[str, Any], call: Call) -> Callable[..., Any]:
