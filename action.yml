@@ -39,6 +39,9 @@ inputs:
     description: Trials of each scenario, for benchmark, judge and selftest.
   budget:
     description: The most US dollars to spend, for benchmark, judge and selftest.
+  sweep:
+    description: For the pull request tiers, also inject each fault at each model call.
+    default: "false"
   stale:
     description: For record, touch only the fixtures that are missing or stale.
     default: "false"
@@ -130,6 +133,7 @@ runs:
         SOUNDSTAGE_INPUT_PASS_ENV: ${{ inputs.pass-env }}
         SOUNDSTAGE_INPUT_TRIALS: ${{ inputs.trials }}
         SOUNDSTAGE_INPUT_BUDGET: ${{ inputs.budget }}
+        SOUNDSTAGE_INPUT_SWEEP: ${{ inputs.sweep }}
         SOUNDSTAGE_INPUT_STALE: ${{ inputs.stale }}
         SOUNDSTAGE_INPUT_ATTEMPTS: ${{ inputs.attempts }}
         SOUNDSTAGE_INPUT_BASELINE: ${{ inputs.baseline }}

@@ -144,7 +144,8 @@ def test_a_rerecord_commits_only_regular_fixture_files_and_runs_the_gate_again(s
 
 
 def test_a_dispatched_benchmark_finds_a_regression_against_the_default_branch(shop, github, upstream):
-    workflow, inputs = without_containers("soundstage-benchmark.yml"), {"trials": "8", "budget": ""}
+    workflow, inputs = without_containers("soundstage-benchmark.yml"), {"trials": "8", "budget": "5"}
+    shop.configure(prices={"test-model": {"input": 1, "output": 1}})
     shop.scenario("greeting", GREETING)
     shop.push("main")
     upstream.answer = lambda seen: chat("Hello")

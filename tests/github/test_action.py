@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from soundstage.reports.github.comment import marker
 from tests.github.support import DISCOUNT, obeyed, passing, write_results
 from tests.support.github import TOKEN, refusal
 from tests.support.upstream import chat
@@ -109,3 +110,12 @@ def test_partial_results_are_uploaded_but_make_no_baseline(runner, project):
     step = runner.action(project, merge="shards")
     assert (step.code, step.outputs["baseline-artifact"]) == (1, "")
     assert step.outputs["results-artifact"] == "soundstage-results"
+
+
+def test_a_sweep_has_a_comment_of_its_own(runner, project, github):
+    project.scenario("discount", {"user": "Hi", "script": [], "flow": {"model_calls": 0}})
+    project.write("agent.py", "def run(task):\n    return 'Hello'")
+    runner.action(project)
+    step = runner.action(project, sweep="true")
+    assert step.code == 0, step.log
+    assert [each["body"].split("\n")[0] for each in github.comments] == [marker(""), marker("sweep")]

@@ -12,7 +12,7 @@ from soundstage.analysis.summary import summarize
 from soundstage.core.conversation import Usage
 from soundstage.core.record import Miss, TrialRecord
 from soundstage.reports.markdown import Setting, markup, render_comment
-from tests.github.support import failing, html, passing, write_results
+from tests.github.support import DISCOUNT, failing, html, passing, write_results
 
 PIECES = [
     "`",
@@ -148,3 +148,9 @@ def test_a_benchmark_has_its_rates_costs_variants_and_trend(tmp_path):
 def test_the_comment_needs_no_http_client():
     check = "import sys, soundstage.reports.markdown; sys.exit('requests' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0
+
+
+def test_a_sweep_has_its_table(project):
+    project.scenario("discount", DISCOUNT)
+    result = project.cli("run", "--fault", "rate_limit", expect=0)
+    assert re.search(r"\| rate\\?_limit \| 2 \|", (result.out / "comment.md").read_text())

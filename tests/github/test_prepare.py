@@ -44,7 +44,7 @@ def test_with_no_input_the_pull_request_tiers_run_in_a_container(runner, project
 @pytest.mark.parametrize(
     "inputs",
     [
-        {"tier": "replay", "report_only": "true", **SELECTION, **CONTAINER},
+        {"tier": "replay", "sweep": "true", "report_only": "true", **SELECTION, **CONTAINER},
         {"tier": "record", "stale": "True", "attempts": 2, **SELECTION, **CONTAINER},
         {"merge": "shards", "report_only": "true", "tier": "benchmark"},
         *({"tier": tier, "trials": 2, "budget": 1, "report_only": "true", **SELECTION} for tier in LIVE[:3]),

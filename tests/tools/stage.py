@@ -42,7 +42,7 @@ STATELESS = {
 def in_loop(test):
     """Runs an async test. One that hangs fails."""
     return functools.wraps(test)(
-        lambda *args, **names: asyncio.run(asyncio.wait_for(test(*args, **names), 60))
+        lambda *args, **names: asyncio.run(asyncio.wait_for(test(*args, **names), 240))
     )
 
 

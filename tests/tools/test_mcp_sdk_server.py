@@ -138,10 +138,13 @@ async def test_plain_json_answers_are_recorded(tmp_path):
 @in_loop
 async def test_a_subscription_hears_of_a_change(tmp_path):
     async def listen(mode, transport):
-        async with shop.trial(mode) as trial, trial.client("shop", transport) as client:
-            async with client.listen(resource_subscriptions=["shop://hours"]) as changes:
-                await client.call_tool("announce")
-                assert (await anext(changes)).uri == "shop://hours"
+        async with (
+            shop.trial(mode) as trial,
+            trial.client("shop", transport) as client,
+            client.listen(resource_subscriptions=["shop://hours"]) as changes,
+        ):
+            await client.call_tool("announce")
+            assert (await anext(changes)).uri == "shop://hours"
         assert trial.faults == []
 
     async with remote(tmp_path) as shop:

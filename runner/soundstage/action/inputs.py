@@ -22,6 +22,7 @@ _SUITS = {
     **dict.fromkeys(("trials", "budget"), MEASURING),
     **dict.fromkeys(("stale", "attempts"), ("record",)),
     **dict.fromkeys(("baseline", "report_only"), ("run", "report", *MEASURING)),
+    "sweep": ("run", "report"),
 }
 
 
@@ -45,6 +46,7 @@ class Inputs:
     pass_env: tuple[str, ...] = ()
     trials: str = ""
     budget: str = ""
+    sweep: bool = False
     stale: bool = False
     attempts: str = ""
     baseline: str = "auto"

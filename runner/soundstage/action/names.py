@@ -11,7 +11,7 @@ def whole_suite(inputs: Inputs) -> str:
     """Empty for the pull request tiers of the project at the top of the repository."""
     directory = os.path.normpath(inputs.working_directory)
     project = inputs.suite or _joined("" if directory == "." else directory, inputs.config)
-    return _joined(project, inputs.tier)
+    return _joined(project, inputs.tier, "sweep" if inputs.sweep else "")
 
 
 def suite_name(inputs: Inputs) -> str:

@@ -86,6 +86,7 @@ def _arguments(inputs: Inputs, baseline: Baseline) -> list[str]:
         "pass-env": inputs.pass_env,
         "trials": inputs.trials,
         "budget": inputs.budget,
+        "sweep": inputs.sweep,
         "stale": inputs.stale,
         "attempts": inputs.attempts,
     }

@@ -1,4 +1,4 @@
-"""Plays the server's part in a log of `STDIN: `, `STDOUT: ` and `STDERR: ` lines, and insists on the client's."""
+"""Plays the server's part in a log of STDIN, STDOUT and STDERR lines, and insists on the client's."""
 
 import json
 import sys

@@ -27,7 +27,7 @@ def render_comment(
     sheet.add(_heading(summary, setting, report_only), _tally(summary, report_only))
     for reason in summary.reasons:
         sheet.add(f"**{sentence(reason.message)}**")
-    for table in headline_tables(summary):
+    for table in headline_tables(results, summary):
         sheet.add(table)
     _add_comparison(sheet, summary, setting)
     for experiment in summary.experiments:

@@ -3,19 +3,22 @@
 from collections.abc import Iterator
 
 from soundstage.analysis.rates import group_label
+from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
 from soundstage.core.record import PULL_REQUEST_TIERS, STATUSES
 from soundstage.reports import overview
 from soundstage.reports.comparison import rate_text
 from soundstage.reports.markdown.markup import folded, table, text
 from soundstage.reports.overview import Table
+from soundstage.reports.sweep import sweep_table
 from soundstage.reports.text import dollars, listed
 
 _MOST_GROUPS = 50
 
 
-def headline_tables(summary: Summary) -> Iterator[str]:
+def headline_tables(results: Results, summary: Summary) -> Iterator[str]:
     yield _markdown(_counts(summary), _MOST_GROUPS)
+    yield _markdown(sweep_table(results), _MOST_GROUPS)
     if live := overview.live_groups(summary):
         yield _markdown(overview.rate_table(live), _MOST_GROUPS)
         yield _markdown(overview.spending_table(live), _MOST_GROUPS)

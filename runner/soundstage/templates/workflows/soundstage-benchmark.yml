@@ -18,7 +18,6 @@ on:
         description: Trials of each scenario (empty for the tier's default)
       budget:
         description: The most US dollars to spend (empty for no limit)
-        default: "5"
 
 permissions: {}
 
