@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 from pathlib import Path
 
 from soundstage.agents.agent import MAX_REPLY_BYTES, Agent, AgentFault, Reply, Turn, ending
@@ -12,6 +13,9 @@ from soundstage.system.files import read_text
 
 
 class CommandAgent(Agent):
+    async def start(self) -> None:
+        await self._launcher.prepare(self.surroundings.address)
+
     async def turn(self, turn: Turn) -> Reply:
         assert self.spec.command is not None
         self.surroundings.address.history.write_text(json.dumps(turn.history), encoding="ascii")
@@ -59,6 +63,9 @@ class CommandAgent(Agent):
     def _file(self, template: str) -> str:
         """Read once and removed, so that a later turn cannot pass on an earlier turn's reply."""
         path = Path(self.surroundings.cwd, fill(template, self.surroundings.names))
+        workspace = self.surroundings.address.workspace
+        if path.is_relative_to(workspace) and not Path(os.path.realpath(path)).is_relative_to(workspace):
+            raise AgentFault("reply", f"the agent's reply, {path.name}, is a link out of its workspace")
         try:
             text = read_text(path, MAX_REPLY_BYTES)
         except SoundstageError as error:

@@ -1,33 +1,28 @@
 """Where an agent's process runs: on this machine, or in a sandbox that stands in for it."""
 
-import asyncio
 from typing import Protocol
 
 from soundstage.agents.address import Address
 from soundstage.agents.surroundings import Launch
-from soundstage.system.processes import Child, start_process
+from soundstage.system.processes import Child, Process, start_process
 from soundstage.system.spawn import Spawned
-
-
-class Process(Protocol):
-    stdin: asyncio.StreamWriter
-    stdout: asyncio.StreamReader
-    stderr: asyncio.StreamReader
-    returncode: int | None
-
-    async def wait(self) -> int: ...
-
-    def offspring(self) -> set[int]: ...
-
-    async def end(self, grace: float = 1.0) -> list[int]: ...
 
 
 class Launcher(Protocol):
     keeps_warm: bool
     """Whether one process may serve several trials."""
 
+    async def prepare(self, address: Address) -> None:
+        """Do now what would otherwise slow the first `start` at this address."""
+
     async def start(self, launch: Launch, address: Address) -> Process:
         """Raises `OSError` when the program cannot start, and `ScenarioError` when the launcher broke."""
+
+    async def start_check(self, launch: Launch, address: Address) -> Process:
+        """Like `start`, for a command that judges the workspace and so may run what the agent wrote."""
+
+    async def route(self, url: str, address: Address) -> str | None:
+        """Where the runner reaches what the agent serves at `url`. None when nothing listens there yet."""
 
     async def release(self, address: Address) -> None:
         """Nothing will run at this address again."""
@@ -40,6 +35,9 @@ class LocalLauncher:
         """`early` is a process that is already running, to be used if exactly it is asked for."""
         self._early = early
 
+    async def prepare(self, address: Address) -> None:
+        """This machine is always ready."""
+
     async def start(self, launch: Launch, address: Address) -> Process:
         if self._early and self._early[0].env["SOUNDSTAGE_WORKSPACE"] == str(address.workspace):
             (started, spawned), self._early = self._early, None
@@ -48,6 +46,12 @@ class LocalLauncher:
                 return child
             await child.end(0)
         return await start_process(launch.argv, cwd=launch.cwd, env=launch.env)
+
+    async def start_check(self, launch: Launch, address: Address) -> Process:
+        return await start_process(launch.argv, cwd=launch.cwd, env=launch.env)
+
+    async def route(self, url: str, address: Address) -> str | None:
+        return url
 
     async def release(self, address: Address) -> None:
         if self._early and self._early[0].env["SOUNDSTAGE_WORKSPACE"] == str(address.workspace):

@@ -21,6 +21,7 @@ from soundstage.core.errors import ScenarioError
 from soundstage.models.providers import agent_variables
 from soundstage.system.environment import inherited
 
+WORKER = Path(__file__).with_name("worker")
 _LOAD_WORKER = (
     "import sys; package = type(sys)('_soundstage_worker'); package.__path__ = [sys.argv[1]]; "
     "sys.modules[package.__name__] = package; from _soundstage_worker.main import main; main()"
@@ -105,8 +106,8 @@ class Surroundings:
             "entry": self._agent["entry"],
             "patch": self._agent.get("patch") or {},
         }
-        package = str(Path(__file__).with_name("worker"))
-        return Launch([self._python(), "-c", _LOAD_WORKER, package, json.dumps(settings)], self.cwd, self.env)
+        argv = [self._python(), "-c", _LOAD_WORKER, str(WORKER), json.dumps(settings)]
+        return Launch(argv, self.cwd, self.env)
 
     def _python(self) -> str:
         if given := self._agent.get("python"):
@@ -118,7 +119,7 @@ class Surroundings:
     def _inherit(self, environ: Mapping[str, str]) -> dict[str, str]:
         env = inherited(environ, self._agent.get("pass_env") or ())
         if self.fresh_home:
-            env = {**_installed_under(environ.get("HOME", "/")), **env, "HOME": str(self.address.home)}
+            env = {**installed_under(environ.get("HOME", "/")), **env, "HOME": str(self.address.home)}
         # MCP clients pass PATH on to a server and little else, so `soundstage-mcp` is found through it.
         env["PATH"] = os.pathsep.join((str(self.address.folder / "bin"), env.get("PATH", os.defpath)))
         # SDKs send even loopback traffic through a proxy that was passed on.
@@ -153,7 +154,7 @@ def _as_text(value: object) -> str:
 
 
 @cache
-def _installed_under(home: str) -> dict[str, str]:
+def installed_under(home: str) -> dict[str, str]:
     folders = {name: os.path.join(home, folder) for name, folder in _KEPT_UNDER_HOME.items()}
     return {name: folder for name, folder in folders.items() if os.path.isdir(folder)}
 

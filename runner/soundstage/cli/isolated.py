@@ -1,12 +1,82 @@
 """Running a command under `--isolation run` or `--isolation trial`."""
 
-from collections.abc import Callable
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
 import click
 
+from soundstage.analysis.results import read_results
 from soundstage.cli.options import Flags
-from soundstage.core.errors import SoundstageError
+from soundstage.core.errors import Problem, SoundstageError
+from soundstage.engine.store import claim_output
+from soundstage.isolation.image import provide_image
+from soundstage.isolation.launcher import sandboxes
+from soundstage.isolation.project import Project
+from soundstage.isolation.run import run_container, run_request
+from soundstage.isolation.shares import shares
+from soundstage.isolation.variables import passed_variables, remarks
+from soundstage.reports.console import render, write
+from soundstage.scenario.config import load_config
+from soundstage.scenario.spec.container import image_name
+from soundstage.system.docker.engine import Engine
+from soundstage.system.files import shown
 
 
 def run_isolated(context: click.Context, command: Callable[..., None], flags: Flags, *, live: bool) -> None:
-    raise SoundstageError("no Docker engine answers. Pass `--isolation none` to run without a container.")
+    _check_usage(flags)
+    project = Project(load_config(flags["config"]), Path(os.path.abspath(flags["out"])))
+    engine = Engine()
+    image = provide_image(engine, project, flags["image"], _say)
+    if flags["isolation"] == "trial":
+        with sandboxes(project, image):
+            return command(**flags)
+    variables = passed_variables(project.config, flags["pass_env"], os.environ, live=live)
+    for remark in remarks(project.config, flags["pass_env"], variables, live=live):
+        _say(f"warning: {remark}")
+    inputs = list(_inputs(flags))
+    shared = shares(project, inputs, records=context.command.name != "run", socket=engine.socket)
+    if not (flags.get("resume") or project.out.resolve().is_relative_to(project.top.resolve())):
+        _move_live_results_aside(project.out, inputs, read=bool(flags.get("failed")))
+    request = run_request(project, image, context.meta["arguments"], shared, variables, live=live)
+    sys.exit(run_container(engine, request))
+
+
+def _check_usage(flags: Flags) -> None:
+    if any("=" in name for name in flags["pass_env"]):
+        raise click.BadParameter("give a variable's name, without its value", param_hint="--pass-env")
+    try:
+        image_name(flags["image"] or "none")
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--image") from None
+
+
+def _inputs(flags: Flags) -> Iterator[Path]:
+    """The files and folders that a command reads, whichever flags it has for them."""
+    for name, value in flags.items():
+        if name not in ("out", "config"):
+            yield from (
+                each for each in (value if isinstance(value, tuple) else (value,)) if isinstance(each, Path)
+            )
+
+
+def _move_live_results_aside(out: Path, inputs: list[Path], *, read: bool) -> None:
+    """The container sees nothing beside a results folder outside the checkout, so it could not do this."""
+    tiers: set[str] = set()
+    with suppress(SoundstageError):
+        tiers = {trial.tier for trial in read_results([out], lone_shard=True).trials}
+    if tiers.isdisjoint(("benchmark", "judge")):
+        return
+    if read or any(path.resolve().is_relative_to(out.resolve()) for path in inputs):
+        message = "holds live results that this command would both read and replace"
+        raise SoundstageError(Problem(message, shown(out), hint="Give another `--out`."))
+    with claim_output(out) as moved_to:
+        if moved_to:
+            click.echo(f"The live results that were in {shown(out)} are now in {shown(moved_to)}.")
+
+
+def _say(text: str) -> None:
+    """A build prints what the project's own commands print, so that is made harmless as in a report."""
+    write("".join(f"{render(line)}\n" for line in text.splitlines()), sys.stderr)

@@ -69,7 +69,7 @@ def make_plan(
         trials,
         version=__version__,
         started=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
-        commit=_commit(config.root),
+        commit=current_commit(config.root),
         config=str(config_flag) if config_flag else None,
         directory=in_repository(Path.cwd(), config.root),
         shard=part,
@@ -110,7 +110,7 @@ def _shard(
     return Shard(index, count, everything.hexdigest()[:16]), [each for each in trials if each.scenario in own]
 
 
-def _commit(root: Path) -> str | None:
+def current_commit(root: Path) -> str | None:
     with suppress(OSError, subprocess.SubprocessError):
         git = ["git", "rev-parse", "HEAD"]
         return subprocess.run(

@@ -20,6 +20,7 @@ class Image(NamedTuple):
     name: str
     has_node_modules: bool
     """Then the project's own, which were built for this machine, must not stand in their way."""
+    variables: dict[str, str]
 
 
 def provide_image(engine: Engine, project: Project, given: str | None, say: Say) -> Image:
@@ -38,7 +39,7 @@ def provide_image(engine: Engine, project: Project, given: str | None, say: Say)
         images.remove_others(engine, repository(project), [step.tag for step in steps])
     if cached:
         _keep(engine, name, cached, say)
-    return Image(name, installs_node_modules(commands))
+    return Image(name, installs_node_modules(commands), project.python_path if commands else {})
 
 
 def _pulled(engine: Engine, name: str, say: Say) -> str | None:

@@ -3,6 +3,9 @@
 import os
 from collections.abc import Iterable, Mapping
 
+NETWORK = "SOUNDSTAGE_NETWORK"
+"""In the container of a run: the name of its network, which may be `none`."""
+
 INHERITED = (
     *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LANGUAGE"),
     *("LC_ALL", "LC_CTYPE", "LC_COLLATE", "LC_MESSAGES", "LC_MONETARY", "LC_NUMERIC", "LC_TIME"),

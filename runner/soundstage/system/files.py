@@ -61,17 +61,35 @@ def write_atomic(path: Path, data: str | bytes, *, durable: bool = False) -> Non
     """Replace a file whole or not at all. With `durable`, it also survives a power cut."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_folder(path.parent)
         with partial.open("wb") as file:
             file.write(data.encode("utf-8", "backslashreplace") if isinstance(data, str) else data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
+        hand_to_owner(partial)
         partial.replace(path)
     except OSError as error:
         with contextlib.suppress(OSError):
             partial.unlink()
         raise write_failure(path, error) from None
+
+
+def make_folder(path: Path) -> None:
+    """Make a folder and those above it, unless it is there."""
+    if not path.is_dir():
+        if not os.path.lexists(path.parent):
+            make_folder(path.parent)
+        path.mkdir(exist_ok=True)
+        hand_to_owner(path)
+
+
+def hand_to_owner(path: Path) -> None:
+    """What root makes in someone's folder becomes theirs, or they could not clear their own workspace."""
+    if os.geteuid() == 0:
+        with contextlib.suppress(OSError):
+            folder = path.parent.stat()
+            os.chown(path, folder.st_uid, folder.st_gid, follow_symlinks=False)
 
 
 def write_failure(path: Path, error: OSError) -> SoundstageError:

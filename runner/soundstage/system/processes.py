@@ -6,13 +6,42 @@ import signal
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO, Any, Protocol
 
 from soundstage.system import family
 from soundstage.system.spawn import Spawned, spawn, unreaped
 
 MAX_LINE_BYTES = 64 * 2**20
 _KILL_SECONDS = 2.0
+
+
+class Input(Protocol):
+    def write(self, data: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+    def is_closing(self) -> bool: ...
+
+
+class Process(Protocol):
+    """A `Child`, or what stands for one that runs in a sandbox."""
+
+    stdout: asyncio.StreamReader
+    stderr: asyncio.StreamReader
+    returncode: int | None
+
+    @property
+    def stdin(self) -> Input: ...
+
+    async def wait(self) -> int: ...
+
+    def offspring(self) -> set[int]: ...
+
+    async def end(self, grace: float = 1.0) -> list[int]: ...
+
+
+class Starter(Protocol):
+    async def __call__(self, argv: Sequence[str], *, cwd: str, env: Mapping[str, str]) -> Process: ...
 
 
 class Child:

@@ -20,6 +20,7 @@ from soundstage.scenario.checks.trial import Trial
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.workspace import Snapshot
 from soundstage.scenario.world import World
+from soundstage.system.processes import Starter, start_process
 
 _EVERY_TIER = (
     model.check_reached,
@@ -50,10 +51,11 @@ async def run_checks(
     exit_code: int | None,
     workspace: Path,
     snapshot: Snapshot | None = None,
+    start: Starter = start_process,
 ) -> list[Check]:
     """Every check, passed or not. Raises `ScenarioError` for one that cannot be decided."""
     trial = Trial(scenario, world, evidence, exit_code, workspace, snapshot or {})
     checks = [check for kind in (*_EVERY_TIER, *(_FLOW if flow else ())) for check in kind(trial)]
     # These two run the user's code, which may change what the others read.
-    checks += await conditions.check_success(trial) + await commands.check_commands(trial)
+    checks += await conditions.check_success(trial) + await commands.check_commands(trial, start)
     return claims.check_claim(trial, checks) + checks

@@ -12,7 +12,7 @@ from soundstage.scenario.checks.wording import describe, show
 from soundstage.scenario.matchers import matches
 from soundstage.scenario.spec.expect import CommandCheck
 from soundstage.system.environment import inherited
-from soundstage.system.processes import start_process
+from soundstage.system.processes import Starter
 
 MAX_OUTPUT_CHARACTERS = 4_000_000
 _SHOWN_CHARACTERS = 1500
@@ -39,24 +39,24 @@ def as_command(declared: str | CommandCheck) -> CommandCheck:
     return CommandCheck.model_construct(run=declared) if isinstance(declared, str) else declared
 
 
-async def check_commands(trial: Trial) -> list[Check]:
+async def check_commands(trial: Trial, start: Starter) -> list[Check]:
     checks = []
     for index, declared in enumerate(trial.scenario.spec.expect.commands or []):
         key = ("expect", "commands", index)
         try:
-            checks.append(trial.verdict(key, "files", await _judge(trial, as_command(declared))))
+            checks.append(trial.verdict(key, "files", await _judge(trial, as_command(declared), start)))
         except ScenarioError as error:
             raise trial.error(key, str(error)) from None
     return checks
 
 
-async def _judge(trial: Trial, command: CommandCheck) -> Failure | None:
+async def _judge(trial: Trial, command: CommandCheck, start: Starter) -> Failure | None:
     words = [word.replace("{{root}}", str(trial.scenario.root)) for word in command_words(command)]
     title = f"`{shlex.join(words) if isinstance(command.run, list) else command.run}`"
     if trial.workspace.is_symlink() or not trial.workspace.is_dir():
         return Failure(f"{title} runs", "the workspace is gone")
     try:
-        code, output = await _run(words, trial, command.timeout)
+        code, output = await _run(words, trial, command.timeout, start)
     except OSError as error:
         if "/" in words[0] and not os.path.isabs(words[0]):
             return Failure(f"{title} runs", f"it cannot start: {error.strerror}")
@@ -75,12 +75,10 @@ async def _judge(trial: Trial, command: CommandCheck) -> Failure | None:
     return None
 
 
-async def _run(words: list[str], trial: Trial, seconds: float) -> tuple[int | None, str]:
+async def _run(words: list[str], trial: Trial, seconds: float, start: Starter) -> tuple[int | None, str]:
     """The exit code, or None after a time-out, and the end of what was printed."""
     environment = inherited(os.environ) | {"SOUNDSTAGE_WORKSPACE": str(trial.workspace)}
-    child = await start_process(
-        words, cwd=trial.workspace, env=environment | {"PYTHONDONTWRITEBYTECODE": "1"}
-    )
+    child = await start(words, cwd=str(trial.workspace), env=environment | {"PYTHONDONTWRITEBYTECODE": "1"})
     child.stdin.close()
     readers = asyncio.gather(_drain(child.stdout), _drain(child.stderr))
     try:

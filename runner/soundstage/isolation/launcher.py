@@ -1,0 +1,139 @@
+"""`--isolation trial`: each trial's agent in a container of its own, which sees only its workspace."""
+
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from soundstage.agents.address import Address
+from soundstage.agents.surroundings import WORKER, Launch, installed_under
+from soundstage.core.errors import Problem, ScenarioError, SoundstageError
+from soundstage.engine.venue import sandboxing
+from soundstage.isolation.image import Image
+from soundstage.isolation.line import Message
+from soundstage.isolation.project import Project
+from soundstage.isolation.recipe import RUNNER_PYTHON
+from soundstage.isolation.sandbox import Sandbox
+from soundstage.system.docker.archive import gather, pack
+from soundstage.system.docker.container import Container, Request, Share
+from soundstage.system.docker.engine import Engine
+from soundstage.system.environment import inherited
+from soundstage.system.files import shown
+from soundstage.system.processes import Process
+
+MAX_PROJECT_BYTES = 500 * 2**20
+
+
+@contextmanager
+def sandboxes(project: Project, image: Image) -> Iterator[None]:
+    """Within the block, agents run in sandboxes. The project is packed once for them all."""
+    top, fixtures = project.top, os.path.relpath(project.config.fixtures, project.top)
+    modules = [os.path.relpath(project.config.root / "node_modules", top)] if image.has_node_modules else []
+    files = project.files(top, str(top), *modules, *([] if fixtures.startswith("..") else [fixtures]))
+    if sum(path.lstat().st_size for path in files.values()) > MAX_PROJECT_BYTES:
+        message = f"holds over {MAX_PROJECT_BYTES >> 20} MB, which is too much to copy into each sandbox"
+        hint = "List what the agent does not need in `container.exclude`."
+        raise SoundstageError(Problem(message, shown(top), hint=hint))
+    with tempfile.NamedTemporaryFile(prefix="soundstage-", suffix=".tar") as archive:
+        pack({str(top): top.resolve(), **files}, archive, writable=True)
+        token = sandboxing.set(partial(SandboxLauncher, project, image, Path(archive.name)))
+        try:
+            yield
+        finally:
+            sandboxing.reset(token)
+
+
+class SandboxLauncher:
+    keeps_warm = False
+
+    def __init__(self, project: Project, image: Image, archive: Path) -> None:
+        self._project, self._image, self._archive = project, image, archive
+        self._engine: Engine | None = None
+        self._sandboxes: dict[Address, Sandbox] = {}
+        self._judged: set[Address] = set()
+
+    async def prepare(self, address: Address) -> None:
+        if address in self._sandboxes:
+            return
+        servers = json.loads((address.folder / "mcp.json").read_bytes())["mcpServers"]
+        gateway = {
+            "port": address.port,
+            "folder": str(address.folder),
+            "mcp_url": f"{address.url}/mcp",
+            "servers": [name for name in servers if name != "world"],
+        }
+        contents = {str(address.folder): address.folder}
+        if address.home.is_dir():
+            contents |= {str(address.home): address.home, **gather(address.home, str(address.home))}
+        with (belongings := address.folder / "belongings.tar").open("wb") as file:
+            pack(contents, file, writable=True)
+        await self._open(address, gateway, [belongings])
+
+    async def start(self, launch: Launch, address: Address) -> Process:
+        await self.prepare(address)
+        files = {str(address.history): address.history.read_text()} if address.history.exists() else {}
+        return await self._sandboxes[address].start(_portable(launch, address) | {"files": files})
+
+    async def start_check(self, launch: Launch, address: Address) -> Process:
+        """In a fresh sandbox, since the agent could have changed the tools and the tests in its own."""
+        if address not in self._judged:
+            await self.release(address)
+            self._judged.add(address)
+            await self._open(address, None, [])
+        return await self._sandboxes[address].start(_portable(launch, address) | {"files": {}})
+
+    async def route(self, url: str, address: Address) -> str | None:
+        parts = urlsplit(url)
+        if address not in self._sandboxes or parts.hostname not in (
+            "127.0.0.1",
+            "localhost",
+            "::1",
+            "0.0.0.0",
+        ):
+            raise ScenarioError("`--isolation trial` needs `agent.start`, and an `agent.url` on 127.0.0.1")
+        port = await self._sandboxes[address].door_to(parts.port or 80)
+        return None if port is None else parts._replace(netloc=f"127.0.0.1:{port}").geturl()
+
+    async def release(self, address: Address) -> None:
+        self._judged.discard(address)
+        if sandbox := self._sandboxes.get(address):
+            await sandbox.close()
+            del self._sandboxes[address]
+
+    async def _open(self, address: Address, gateway: Message | None, archives: Sequence[Path]) -> None:
+        spec = self._project.config.spec.container
+        request = Request(
+            image=self._image.name,
+            argv=[*RUNNER_PYTHON, "-m", "soundstage.isolation.relay"],
+            folder="/",
+            env=self._image.variables,
+            owner=(os.geteuid(), os.getegid()),
+            shares=[Share(address.workspace, address.workspace, writable=True)],
+            memory=spec.memory,
+            processes=spec.processes,
+        )
+        self._engine = self._engine or Engine()
+        sandbox = self._sandboxes[address] = Sandbox(Container(self._engine, request), gateway)
+        await sandbox.open([self._archive, *archives])
+
+
+def _portable(launch: Launch, address: Address) -> Message:
+    """A launch without what only says where things are on this machine. The relay puts in the image's."""
+    tools = str(address.folder / "bin")
+    local = {*inherited(os.environ).items(), *installed_under(os.environ.get("HOME", "/")).items()}
+    local.add(("PATH", os.pathsep.join((tools, os.environ.get("PATH", os.defpath)))))
+    return {
+        "argv": launch.argv,
+        "cwd": launch.cwd,
+        "env": {
+            name: value for name, value in launch.env.items() if name == "TZ" or (name, value) not in local
+        },
+        "bin": tools,
+        "worker": str(WORKER),
+        "any_python": str(WORKER) in launch.argv and launch.argv[0] in ("python", "python3", sys.executable),
+    }

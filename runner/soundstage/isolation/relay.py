@@ -1,0 +1,125 @@
+"""The first process of a sandbox. It starts the agent, and carries its connections over stdin and stdout.
+
+The sandbox has no network, so the gateway's port on its own loopback is served from here.
+"""
+
+import asyncio
+import json
+import os
+import shutil
+import sys
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Any
+
+from soundstage.agents.mcp_config import write_mcp_config
+from soundstage.agents.surroundings import WORKER, installed_under
+from soundstage.isolation.guest import settle_in
+from soundstage.isolation.line import Channel, Line, Message
+from soundstage.system.family import adopt_orphans
+from soundstage.system.processes import Child, start_process
+
+
+class Relay:
+    def __init__(self, line: Line) -> None:
+        self._line = line
+        self._pipes: list[Channel] = []
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def accept(self, data: bytes, channel: Channel) -> None:
+        request = json.loads(data)
+        match request["kind"]:
+            case "welcome":
+                self._begin(self._welcome(request, channel))
+            case "connection":
+                self._begin(self._connect(request["port"], channel))
+            case "pipe":
+                self._pipes.append(channel)
+            case "process":
+                self._begin(self._run(request, channel, *self._pipes))
+                self._pipes = []
+
+    def _begin(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._finished)
+        return task
+
+    def _finished(self, task: "asyncio.Task[None]") -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            print(repr(error), file=sys.stderr, flush=True)
+            os._exit(1)
+
+    async def _welcome(self, request: Message, channel: Channel) -> None:
+        if gateway := request["gateway"]:
+            write_mcp_config(Path(gateway["folder"]), gateway["mcp_url"], gateway["servers"])
+            self._server = await asyncio.start_server(
+                self._call_gateway, "127.0.0.1", gateway["port"], backlog=512
+            )
+        channel.tell()
+        channel.close()
+
+    def _call_gateway(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._begin(self._line.open().join(reader, writer))
+
+    async def _connect(self, port: int, channel: Channel) -> None:
+        for host in ("127.0.0.1", "::1"):
+            try:
+                connection = await asyncio.open_connection(host, port)
+            except OSError:
+                continue
+            channel.tell()
+            return await channel.join(*connection)
+        return channel.abort()
+
+    async def _run(self, request: Message, control: Channel, stdio: Channel, stderr: Channel) -> None:
+        try:
+            child = await _start(request)
+        except OSError as error:
+            control.tell(error=[error.errno, error.strerror, error.filename])
+            return control.close()
+        control.tell()
+        feeding = self._begin(stdio.receive_all(child.stdin))
+        reporting = asyncio.gather(stdio.send_all(child.stdout), stderr.send_all(child.stderr))
+        exiting = self._begin(_report_exit(child, control))
+        order = await control.hear() or {}
+        await child.end(order.get("grace", 0))
+        feeding.cancel()
+        await asyncio.gather(reporting, exiting)
+        return control.close()
+
+
+async def _report_exit(child: Child, control: Channel) -> None:
+    control.tell(code=await child.wait())
+
+
+async def _start(request: Message) -> Child:
+    """The runner sent only what is the agent's own. Where programs are is for the image to say."""
+    for name, text in request["files"].items():
+        Path(name).write_text(text)
+    own = request["env"]
+    env = {**(installed_under(os.environ["HOME"]) if "HOME" in own else {}), **os.environ, **own}
+    if "PATH" not in own:
+        env["PATH"] = os.pathsep.join((request["bin"], env.get("PATH", os.defpath)))
+    argv = [str(WORKER) if word == request["worker"] else word for word in request["argv"]]
+    if request["any_python"]:
+        found = (name for name in ("python", "python3") if shutil.which(name, path=env["PATH"]))
+        argv[0] = next(found, sys.executable)
+    return await start_process(argv, cwd=request["cwd"], env=env)
+
+
+async def main() -> None:
+    settle_in()
+    adopt_orphans()
+    loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+    await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), sys.stdin)
+    transport, protocol = await loop.connect_write_pipe(
+        lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), sys.stdout
+    )
+    line = Line(asyncio.StreamWriter(transport, protocol, None, loop), first_number=1)
+    await line.serve(reader, Relay(line).accept)
+    os._exit(0)  # The container ends with this process, and takes every other with it.
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

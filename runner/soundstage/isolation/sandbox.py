@@ -1,0 +1,162 @@
+"""The runner's end of one sandbox: its container, and the line to the relay in it."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Coroutine, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from soundstage.agents.log import Log
+from soundstage.core.errors import ScenarioError, SoundstageError
+from soundstage.isolation.line import Channel, Line, Message
+from soundstage.system.docker.container import FRAME, STDOUT, Container
+
+_SECONDS_TO_END = 30
+
+
+class Sandbox:
+    _line: Line | None = None
+    _starting: "asyncio.Future[socket.socket] | None" = None
+
+    def __init__(self, container: Container, gateway: Message | None) -> None:
+        """With no `gateway`, nothing at all can be reached from it."""
+        self._container, self._gateway = container, gateway
+        self._log = Log()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._doors: dict[int, asyncio.Server] = {}
+
+    async def open(self, archives: Sequence[Path]) -> None:
+        self._starting = asyncio.ensure_future(asyncio.to_thread(self._start, archives))
+        try:
+            stream = await asyncio.shield(self._starting)
+        except SoundstageError as error:
+            raise ScenarioError(str(error)) from None
+        if type(stream) is not socket.socket:
+            raise ScenarioError(
+                "`--isolation trial` needs an engine on this machine, not one behind TLS or SSH"
+            )
+        framed, writer = await asyncio.open_connection(sock=stream.dup())
+        self._line, stdout = Line(writer, first_number=0), asyncio.StreamReader()
+        self._begin(self._split(framed, stdout))
+        self._begin(self._line.serve(stdout, self._accept))
+        if await self._open(kind="welcome", gateway=self._gateway).hear() is None:
+            raise self._gone()
+
+    async def start(self, request: Message) -> "SandboxedProcess":
+        stdio, stderr = self._open(kind="pipe"), self._open(kind="pipe")
+        control = self._open(kind="process", **request)
+        if (answer := await control.hear()) is None:
+            raise self._gone()
+        if "error" in answer:
+            raise OSError(*answer["error"])
+        process = SandboxedProcess(control, stdio, stderr)
+        self._begin(process.follow())
+        return process
+
+    async def door_to(self, port: int) -> int | None:
+        """A port on this machine that leads to one in the sandbox. None while nothing listens there."""
+        if port not in self._doors:
+            probe = self._open(kind="connection", port=port)
+            listens = await probe.hear() is not None
+            probe.abort()
+            if not listens:
+                return None
+            self._doors[port] = await asyncio.start_server(partial(self._visit, port), "127.0.0.1", 0)
+        return int(self._doors[port].sockets[0].getsockname()[1])
+
+    async def close(self) -> None:
+        for door in self._doors.values():
+            door.close()
+        if self._line:
+            self._line.hang_up()
+        for task in self._tasks:
+            task.cancel()
+        if self._starting:  # A container that is still being made would outlive its removal.
+            await asyncio.gather(self._starting, *self._tasks, return_exceptions=True)
+        # Its stdin is closed whatever the engine answers, and that too makes it go.
+        with suppress(SoundstageError):
+            await asyncio.to_thread(self._container.remove)
+
+    def _start(self, archives: Sequence[Path]) -> socket.socket:
+        self._container.create()
+        for archive in archives:
+            self._container.unpack(archive)
+        return self._container.start()
+
+    def _open(self, **request: Any) -> Channel:
+        assert self._line
+        return self._line.open(**request)
+
+    def _begin(self, work: Coroutine[Any, Any, None]) -> None:
+        self._tasks.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._tasks.discard)
+
+    def _gone(self) -> ScenarioError:
+        return ScenarioError(f"the sandbox stopped: {self._log.last_words or 'it printed nothing'}")
+
+    async def _split(self, framed: asyncio.StreamReader, stdout: asyncio.StreamReader) -> None:
+        with suppress(asyncio.IncompleteReadError, OSError):
+            while True:
+                stream, size = FRAME.unpack(await framed.readexactly(FRAME.size))
+                (stdout.feed_data if stream == STDOUT else self._log.add)(await framed.readexactly(size))
+        stdout.feed_eof()
+
+    def _accept(self, _request: bytes, channel: Channel) -> None:
+        """The sandbox has no say in where a channel leads: every one that it opens ends at the gateway."""
+        self._begin(self._call_gateway(channel))
+
+    async def _call_gateway(self, channel: Channel) -> None:
+        with suppress(OSError):
+            if self._gateway:
+                await channel.join(*await asyncio.open_connection("127.0.0.1", self._gateway["port"]))
+        channel.abort()
+
+    def _visit(self, port: int, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        async def carry(channel: Channel) -> None:
+            await channel.hear()
+            await channel.join(reader, writer)
+
+        self._begin(carry(self._open(kind="connection", port=port)))
+
+
+class SandboxedProcess:
+    def __init__(self, control: Channel, stdio: Channel, stderr: Channel) -> None:
+        self._control, self._pipes = control, (stdio, stderr)
+        self.stdin, self.stdout, self.stderr = stdio, stdio.reader, stderr.reader
+        self.returncode: int | None = None
+        self._exited, self._ended = asyncio.Event(), asyncio.Event()
+
+    async def follow(self) -> None:
+        """When the whole sandbox dies, as it may for want of memory, the process counts as killed."""
+        try:
+            code = (await self._control.hear() or {}).get("code")
+            self._note_exit(code if isinstance(code, int) else -signal.SIGKILL)
+            await self._control.hear()
+        finally:
+            self._note_exit(-signal.SIGKILL)
+            self._ended.set()
+
+    async def wait(self) -> int:
+        await self._exited.wait()
+        assert self.returncode is not None
+        return self.returncode
+
+    def offspring(self) -> set[int]:
+        """None that matter: they all go with the sandbox."""
+        return set()
+
+    async def end(self, grace: float = 1.0) -> list[int]:
+        self._control.tell(grace=grace)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._ended.wait(), grace + _SECONDS_TO_END)
+        for channel in (self._control, *self._pipes):
+            channel.abort()
+        return []
+
+    def _note_exit(self, code: int) -> None:
+        if self.returncode is None:
+            self.returncode = code
+            self._exited.set()
