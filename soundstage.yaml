@@ -16,3 +16,9 @@ variants:
 user_model: openai/gpt-4.1
 judge:
   model: openai/gpt-4.1
+
+selftest:
+  agent: {entry: "examples.workbench_agent:run"}
+
+container:
+  setup: pip install openai
