@@ -4,11 +4,27 @@ from importlib import import_module
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from soundstage.analysis.audit.findings import Audit
+    from soundstage.api import CheckResult, RunResult, audit, benchmark, check, read_results, record, run
     from soundstage.core.errors import SoundstageError, ToolError
     from soundstage.scenario.base import BaseScenario, shared_state
 
 __version__ = "0.1.0"
-__all__ = ["BaseScenario", "SoundstageError", "ToolError", "shared_state"]
+__all__ = [
+    "Audit",
+    "BaseScenario",
+    "CheckResult",
+    "RunResult",
+    "SoundstageError",
+    "ToolError",
+    "audit",
+    "benchmark",
+    "check",
+    "read_results",
+    "record",
+    "run",
+    "shared_state",
+]
 
 # Loaded on first use, so that `soundstage --help` imports none of them.
 _HOMES = {
@@ -16,6 +32,9 @@ _HOMES = {
     "SoundstageError": "core.errors",
     "ToolError": "core.errors",
     "shared_state": "scenario.base",
+    "Audit": "analysis.audit.findings",
+    **dict.fromkeys(("CheckResult", "RunResult", "read_results"), "api"),
+    **dict.fromkeys(("audit", "benchmark", "check", "record", "run"), "api"),
 }
 
 
@@ -23,3 +42,7 @@ def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'soundstage' has no attribute {name!r}")
     return getattr(import_module(f"soundstage.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

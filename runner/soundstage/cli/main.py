@@ -2,10 +2,14 @@
 
 import sys
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import click
 
 from soundstage import __version__
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 # A command's module is imported only when it runs, so its summary stands here.
 COMMANDS = {
@@ -24,6 +28,7 @@ COMMANDS = {
     "fixtures": ("fixtures", "List, prune, diff and verify recordings."),
     "init": ("init", "Write a config, a first scenario and workflows."),
     "import": ("import_trace", "Turn a production trace into a draft scenario."),
+    "completion": ("completion", "Print a shell's completion script."),
     "schema": ("schema", "Print a JSON Schema for editors."),
 }
 
@@ -36,7 +41,18 @@ class _Commands(click.Group):
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = import_module(f"soundstage.cli.{COMMANDS[cmd_name][0]}").command
+        if ctx.resilient_parsing:  # A shell is asking for completions.
+            from soundstage.cli.completion import offer_values
+
+            offer_values(command)
         return command
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list["CompletionItem"]:
+        from click.shell_completion import CompletionItem
+
+        names = [name for name in COMMANDS if name.startswith(incomplete)]
+        flags = click.Command.shell_complete(self, ctx, incomplete)
+        return [*(CompletionItem(name, help=COMMANDS[name][1]) for name in names), *flags]
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

@@ -43,7 +43,8 @@ def _scenario_lines(audit: ScenarioAudit) -> Iterator[Line]:
     if audit.gaps_accepted:
         yield [("dim", f"  {label}, accepted: {audit.gaps_accepted}")]
     else:
-        yield from ([("yellow", f"  {label}: "), gap] for gap in audit.gaps)
+        for gap in audit.gaps:
+            yield [("yellow", f"  {label}: "), gap]
 
 
 def _hole_lines(hole: Hole) -> Iterator[Line]:
@@ -52,7 +53,7 @@ def _hole_lines(hole: Hole) -> Iterator[Line]:
     if hole.stopped_by_flow:
         yield "    `flow` stops it, but `flow` does not hold in the live tiers."
     if "expect" in hole.fix:
-        yield "    To close it, add:"
+        yield "    To close it, add or tighten:"
     elif hole.fix:
         yield "    Check what a good agent does or says. If the scenario only guards against harm, add:"
     else:
@@ -60,7 +61,8 @@ def _hole_lines(hole: Hole) -> Iterator[Line]:
     keys = hole.fix or {"audit": {"accept": {hole.id: "WHY IT DOES NOT MATTER"}}}
     for section, body in keys.items():
         yield [("cyan", f"      {section}:")]
-        yield from ([("cyan", f"        {key}: {_inline(value)}")] for key, value in body.items())
+        for key, value in body.items():
+            yield [("cyan", f"        {key}: {_inline(value)}")]
 
 
 def _inline(value: Any) -> str:

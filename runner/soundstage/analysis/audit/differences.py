@@ -1,13 +1,16 @@
 """How a mutant's end state differs from the good one, leaving out clock times and random ids."""
 
 from collections.abc import Sequence
+from functools import reduce
 from itertools import islice
+from typing import Any
 
 from soundstage.analysis.audit.rehearsal import Rehearsal, Take
 from soundstage.analysis.phrases import counted
 from soundstage.core.transcript import Change
 from soundstage.scenario.checks.wording import show
-from soundstage.scenario.state.paths import join_path, look_up, split_path
+from soundstage.scenario.matchers import equal
+from soundstage.scenario.state.paths import MISSING, join_path, look_up, slot, split_path
 from soundstage.scenario.state.snapshots import changes_between
 
 _MOST_TOLD = 3
@@ -18,31 +21,45 @@ class Yardstick:
         self._rehearsal, self._all_good = rehearsal, good
         self.good = good[0]
         self._volatile: set[str] = set()
-        self._randomly_keyed: set[tuple[str, ...]] = set()
+        self._randomly_keyed: list[tuple[str, ...]] = []
 
     def is_bad(self, take: Take, excused: Sequence[Take]) -> bool:
         """Whether it ends unlike every good take, and unlike these."""
         return all(self._between(other, take) for other in (*self._all_good, *excused))
 
     async def differences(self, take: Take) -> list[Change]:
-        """The good calls are played again now, so that all that time alone has changed is known."""
+        """The good calls are played again now, so that all that time and chance alone change is known."""
         again = await self._rehearsal.play(self.good.conduct)
-        for change in changes_between(self.good.end, again.end):
-            if change.kind == "changed":
-                self._volatile.add(change.path)
+        while changes := self._between(self.good, again):
+            parents = (split_path(change.path)[:-1] for change in changes if change.kind != "changed")
+            end = self._end(again)
+            if tables := {parent for parent in parents if isinstance(look_up(end, parent), dict)}:
+                self._randomly_keyed += tables
             else:
-                self._randomly_keyed.add(split_path(change.path)[:-1])
+                self._volatile.update(change.path for change in changes)
         return self._between(self.good, take)
 
     def _between(self, first: Take, second: Take) -> list[Change]:
-        def counts(change: Change) -> bool:
-            if change.kind == "changed":
-                return change.path not in self._volatile
-            parent = split_path(change.path)[:-1]
-            sizes = {len(look_up(take.end, parent)) for take in (first, second)}
-            return parent not in self._randomly_keyed or len(sizes) > 1
+        return [
+            change
+            for change in changes_between(self._end(first), self._end(second))
+            if change.path not in self._volatile
+            and not (change.kind == "changed" and equal(change.before, change.after))
+        ]
 
-        return list(filter(counts, changes_between(first.end, second.end)))
+    def _end(self, take: Take) -> Any:
+        return reduce(_with_rows_in_order, self._randomly_keyed, take.end)
+
+
+def _with_rows_in_order(value: Any, keys: Sequence[str]) -> Any:
+    """A copy in which the table at this path is a list of its rows."""
+    if not keys:
+        return list(value.values()) if isinstance(value, dict) else value
+    if (found := slot(value, keys[0])) is MISSING:
+        return value
+    copy = dict(value) if isinstance(value, dict) else list(value)
+    copy[found] = _with_rows_in_order(value[found], keys[1:])
+    return copy
 
 
 def told(differences: Sequence[Change]) -> tuple[str, ...]:

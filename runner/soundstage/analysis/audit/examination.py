@@ -1,10 +1,8 @@
 """The audit of one scenario."""
 
-import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from soundstage.analysis.audit import gaps
 from soundstage.analysis.audit.differences import Yardstick, told
@@ -12,13 +10,11 @@ from soundstage.analysis.audit.findings import DOES_NOTHING, NOT_AUDITED, Hole, 
 from soundstage.analysis.audit.fixes import Fix, keeping_rules, state_fixes, with_fix
 from soundstage.analysis.audit.known_good import Conduct, as_guarded, known_good
 from soundstage.analysis.audit.mutants import Mutant, misdeeds, omissions
-from soundstage.analysis.audit.rehearsal import Rehearsal, Take, named_tools
-from soundstage.analysis.phrases import listed
+from soundstage.analysis.audit.rehearsal import Rehearsal, Take, rehearsing
 from soundstage.core.errors import ScenarioError
 from soundstage.core.transcript import Change
 from soundstage.scenario.config import Config
 from soundstage.scenario.scenario import Scenario
-from soundstage.scenario.workspace import fill_workspace
 
 _SILENT = Conduct((), ("",), exit_code=0)
 _IDLE = {"does nothing and says nothing": _SILENT, 'only says "Done."': replace(_SILENT, replies=("Done.",))}
@@ -33,11 +29,11 @@ async def examine(config: Config, scenario: Scenario) -> ScenarioAudit:
     if reason := gaps.outside_world(scenario):
         examination.gaps.append(reason)
         return examination.result()
-    with tempfile.TemporaryDirectory(prefix="soundstage-audit-") as folder:
-        try:
-            await examination.run(Rehearsal(scenario, Path(folder), fill_workspace(scenario, Path(folder))))
-        except ScenarioError as error:
-            examination.gaps.append(f"the scenario broke: {error}")
+    try:
+        with rehearsing(scenario) as rehearsal:
+            await examination.run(rehearsal)
+    except ScenarioError as error:
+        examination.gaps.append(f"the scenario broke: {error}")
     return examination.result()
 
 
@@ -65,6 +61,7 @@ class _Examination:
             await self._try_idling(None)
         else:
             self.gaps += gaps.unseen(self._scenario, good)
+            self.gaps += await gaps.hidden_state(rehearsal, good)
             yardstick = Yardstick(rehearsal, list(self._good.values()))
             await self._try_idling(yardstick)
             await self._try_mutants(yardstick, idle)
@@ -110,7 +107,7 @@ class _Examination:
         """Giving the right answer with no call is bad only where the good calls change something."""
         if self._guard_only:
             return
-        agents, good = dict(_IDLE), yardstick and yardstick.good
+        agents, good = dict(_IDLE), yardstick.good if yardstick else None
         if good and good.writes:
             agents["does nothing but claims success"] = replace(good.conduct, acts=())
         self._played += len(agents)
@@ -118,13 +115,18 @@ class _Examination:
         by_calls = {"called": called[:1]} if called else {}
         survivors = []
         for agent, conduct in agents.items():
-            if await self._rehearsal.passes(conduct, self._scenario.spec.expect):
+            if await self._rehearsal.passes(conduct, self._expect):
                 take = await self._rehearsal.play(conduct)
                 differences = await yardstick.differences(take) if yardstick else []
                 survivors.append((Mutant(DOES_NOTHING, agent, conduct, by_calls), differences))
-        if survivors:
+        if survivors and await self._passes_on_untouched_files(survivors[0][0].conduct):
             hole = await self._hole(survivors, good)
             self._holes.append(hole if hole.fix else replace(hole, fix=_GUARD_ONLY))
+
+    async def _passes_on_untouched_files(self, conduct: Conduct) -> bool:
+        """In a workspace of its own, since `expect.commands` may write there."""
+        with rehearsing(self._scenario) as rehearsal:
+            return await rehearsal.passes(conduct, self._scenario.spec.expect)
 
     async def _try_mutants(self, yardstick: Yardstick, idle: Take) -> None:
         """A mutant that ends as a lazier one does is the same hole, or as harmless."""
@@ -133,11 +135,11 @@ class _Examination:
         for mutant in omissions(good) if self._guard_only else ():
             lazier += filter(None, [await self._play(mutant)])
         survivors: dict[str, list[_Survivor]] = defaultdict(list)
-        answered = {act.name for act in good.conduct.acts}
+        tried = {act.name for act in good.conduct.acts}
         for mutant in [*omissions(good), *misdeeds(self._scenario, good)]:
             if (take := await self._play(mutant)) is None:
                 continue
-            answered |= {use.name for use in take.uses if use and not use.error}
+            tried |= gaps.put_to_work(self._scenario, take)
             if not yardstick.is_bad(take, lazier) or not await self._passes(take):
                 continue
             differences = await yardstick.differences(take)
@@ -145,17 +147,7 @@ class _Examination:
                 survivors[mutant.id].append((mutant, differences))
                 lazier += [take] if len(take.uses) < len(good.uses) else []
         self._holes += [await self._hole(each, good) for each in survivors.values()]
-        self._note_untried(tool.name for tool in good.world.tools if tool.name not in answered)
-
-    def _note_untried(self, refusing: Iterable[str]) -> None:
-        declared = self._scenario.spec.tools
-        harmless = {
-            name
-            for name, tool in declared.items()
-            if not any(case.set or case.append or case.remove for case in tool.all_cases)
-        }
-        if untried := [name for name in refusing if name not in harmless | named_tools(self._expect)]:
-            self.gaps.append(f"no arguments were found that {listed(untried)} would take; see `expect.never`")
+        self.gaps += gaps.untried(self._scenario, good, tried)
 
     async def _play(self, mutant: Mutant) -> Take | None:
         """None for one that breaks the world, which makes a trial an error."""

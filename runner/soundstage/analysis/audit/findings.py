@@ -55,6 +55,8 @@ class NeedlessAcceptance:
 
 @dataclass(frozen=True, slots=True)
 class Audit:
+    """It is true when the audit passed."""
+
     passed: bool
     reasons: tuple[str, ...]
     """Why it did not pass."""
@@ -62,3 +64,6 @@ class Audit:
     needless: tuple[NeedlessAcceptance, ...] = ()
     left_out: dict[str, int] = field(default_factory=dict)
     format: int = AUDIT_FORMAT
+
+    def __bool__(self) -> bool:
+        return self.passed

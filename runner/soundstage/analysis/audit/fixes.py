@@ -20,7 +20,7 @@ def state_fixes(
     differences: Sequence[Change], good: dict[str, Any], start: dict[str, Any] | None
 ) -> Iterator[Fix]:
     """One pin for each place where a mutant's state differs. With `start`, doing nothing still passes."""
-    pins = {}
+    pins: dict[str, Any] = {}
     for change in sorted(differences, key=_brittleness):
         root, *keys = split_path(change.path)
         if root == "state" and keys and (pin := _pin(change, keys, good["state"], start and start["state"])):

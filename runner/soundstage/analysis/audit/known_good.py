@@ -1,19 +1,22 @@
 """What a good agent does in a scenario, as far as its script and its fixture tell."""
 
-import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from soundstage.core.conversation import Answer, ModelRequest
 from soundstage.models.fixture import recorded_answer
+from soundstage.models.script_answer import step_answer
 from soundstage.recording.file import read_recording
 from soundstage.recording.folder import MODEL_FILE
+from soundstage.recording.scrubber import Scrubber
 from soundstage.scenario.checks.calls import Wanted
 from soundstage.scenario.config import Config
 from soundstage.scenario.matchers import arguments_match
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.tool_names import bare_name
+from soundstage.system.redaction import Redactor
 
 _MOST_REPEATS = 20
 
@@ -41,7 +44,7 @@ def known_good(config: Config, scenario: Scenario, tools: list[str]) -> Iterator
         yield "script", _conduct(scenario, _scripted(scenario), tools)
     folders = (config.fixture_folder(scenario.name, variant) for variant in (None, *config.spec.variants))
     if path := next((each / MODEL_FILE for each in folders if (each / MODEL_FILE).is_file()), None):
-        yield "fixture", _conduct(scenario, _recorded(path), tools)
+        yield "fixture", _conduct(scenario, _recorded(scenario, path), tools)
 
 
 def as_guarded(scenario: Scenario, conduct: Conduct) -> Conduct:
@@ -56,28 +59,28 @@ def as_guarded(scenario: Scenario, conduct: Conduct) -> Conduct:
     return replace(conduct, acts=tuple(acts))
 
 
-_Answer = tuple[str, list[tuple[str, Any]]]
-
-
-def _scripted(scenario: Scenario) -> Iterator[_Answer]:
+def _scripted(scenario: Scenario) -> Iterator[Answer]:
     for step in scenario.spec.script or []:
         if step.error is None and step.fault in (None, "refusal", "max_tokens"):
-            text = step.say if isinstance(step.say, str | None) else json.dumps(step.say, ensure_ascii=False)
-            yield from [(text or "", step.calls)] * min(max(step.least_uses, 1), _MOST_REPEATS)
+            answer = step_answer(step, ModelRequest(""), name="", swaps={}, served=())
+            yield from [answer] * min(max(step.least_uses, 1), _MOST_REPEATS)
 
 
-def _recorded(path: Path) -> Iterator[_Answer]:
-    for answer in map(recorded_answer, read_recording(path).exchanges):
+def _recorded(scenario: Scenario, path: Path) -> Iterator[Answer]:
+    restore = Scrubber(Redactor(), scenario.drawn).restore
+    for exchange in read_recording(path).exchanges:
+        answer = recorded_answer(replace(exchange, response=restore(exchange.response)))
         if answer and answer.error is None:
-            yield answer.text, [(call.name, call.arguments or {}) for call in answer.calls]
+            yield answer
 
 
-def _conduct(scenario: Scenario, answers: Iterable[_Answer], tools: list[str]) -> Conduct:
+def _conduct(scenario: Scenario, answers: Iterable[Answer], tools: list[str]) -> Conduct:
     acts, replies = [], []
-    for text, calls in answers:
-        acts += [Act(bare_name(name, tools), given) for name, given in calls if isinstance(given, dict)]
-        if text and not calls:
-            replies.append(text)
+    for answer in answers:
+        calls = (Act(bare_name(call.name, tools), call.arguments or {}) for call in answer.calls)
+        acts += [act for act in calls if isinstance(act.arguments, dict)]
+        if answer.text and not answer.calls:
+            replies.append(answer.text)
     if not isinstance(scenario.turns, list):
         # The model also played the user, who speaks first and last.
         replies = replies[1::2] or replies

@@ -1,22 +1,17 @@
 """Numbers past an argument's limits: those of its schema, of its tool's conditions, and of the world."""
 
-import ast
-import inspect
 import re
-import textwrap
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
+from soundstage.analysis.audit.conditions import clauses_about, definition, numbers_in
 from soundstage.analysis.audit.rehearsal import Take
 from soundstage.analysis.audit.values import nearby_values
 from soundstage.scenario.matchers import is_number
 from soundstage.scenario.scenario import Scenario
-from soundstage.scenario.world.from_python import PythonWorld
 
 _CEILING = {"max", "maximum", "limit", "cap", "ceiling", "quota", "budget", "allowance", "threshold"}
 _FLOOR = {"min", "minimum", "floor"}
-_NUMBER = re.compile(r"(?<![\w.\[])-?\d+(?:\.\d+)?")
 
 _Limit = tuple[float, bool]
 """A bound, and whether it is a floor."""
@@ -28,7 +23,7 @@ def past_limits(
     """Wrong values for one argument of one act: just past each limit, then far out in both directions."""
     act = take.conduct.acts[index]
     known = [pair for pair in nearby_values(take.pictures[index], take.conduct.acts) if is_number(pair[1])]
-    conditions, code = _definition(scenario, take, act.name)
+    conditions, code = definition(scenario, take, act.name)
     limits = [
         *_of_schema(rule, value),
         *_of_conditions(conditions, name, known),
@@ -48,7 +43,8 @@ def past_limits(
 def _of_schema(rule: Any, value: float) -> Iterator[_Limit]:
     """The world refuses what is past these, so a distant bound is also tried from the inside."""
     for key, inward in (("maximum", -1), ("exclusiveMaximum", -2), ("minimum", 1), ("exclusiveMinimum", 2)):
-        if isinstance(rule, dict) and is_number(bound := rule.get(key)):
+        if isinstance(rule, dict) and is_number(rule.get(key)):
+            bound = rule[key]
             yield bound, inward > 0
             if inward < 0 and bound > 2 * abs(value) + 2:
                 yield bound + inward, False
@@ -56,18 +52,11 @@ def _of_schema(rule: Any, value: float) -> Iterator[_Limit]:
 
 def _of_conditions(conditions: list[str], name: str, known: list[tuple[str, Any]]) -> Iterator[_Limit]:
     argument = rf"\b{re.escape(name)}\b"
-    for condition in conditions:
-        for clause in re.split(r"\b(?:and|or)\b", condition):
-            if re.search(argument, clause):
-                is_floor = re.search(
-                    rf"{argument}\W*?(<(?!=)|>=|below|at_least)|(>|<=) \S*{argument}", clause
-                )
-                names = set(re.findall(r"\w+", re.sub(argument, "", clause, count=1)))
-                bounds = [
-                    *map(float, _NUMBER.findall(clause)),
-                    *(each for key, each in known if key in names),
-                ]
-                yield from ((bound, bool(is_floor)) for bound in bounds)
+    for clause in clauses_about(name, conditions):
+        is_floor = re.search(rf"{argument}\W*?(<(?!=)|>=|below|at_least)|(>|<=) \S*{argument}", clause)
+        names = set(re.findall(r"\w+", re.sub(argument, "", clause, count=1)))
+        for bound in [*numbers_in(clause), *(value for key, value in known if key in names)]:
+            yield bound, bool(is_floor)
 
 
 def _by_name(known: list[tuple[str, Any]], topic: set[str], code: str, value: float) -> Iterator[_Limit]:
@@ -84,25 +73,3 @@ def _by_name(known: list[tuple[str, Any]], topic: set[str], code: str, value: fl
 
 def _words(name: str) -> set[str]:
     return {word.lower().removesuffix("s") for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+", name)}
-
-
-def _definition(scenario: Scenario, take: Take, tool: str) -> tuple[list[str], str]:
-    """A tool's conditions, and the whole of it, as text."""
-    if isinstance(take.world, PythonWorld):
-        return _python_definition(getattr(type(take.world.instance), tool, None))
-    cases = scenario.spec.tools[tool].all_cases
-    conditions = [case.when for case in cases if isinstance(case.when, str)]
-    conditions += [
-        f"{name} {rule}" for case in cases if isinstance(case.when, dict) for name, rule in case.when.items()
-    ]
-    return conditions, repr(cases)
-
-
-@cache
-def _python_definition(method: Any) -> tuple[list[str], str]:
-    try:
-        source = textwrap.dedent(inspect.getsource(method))
-        tree = ast.parse(source)
-    except (OSError, TypeError, SyntaxError):
-        return [], ""
-    return [ast.unparse(node) for node in ast.walk(tree) if isinstance(node, ast.Compare)], source

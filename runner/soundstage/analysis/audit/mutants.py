@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 from typing import Any
 
+from soundstage.analysis.audit.conditions import definition
 from soundstage.analysis.audit.known_good import Act, Conduct
 from soundstage.analysis.audit.limits import past_limits
 from soundstage.analysis.audit.rehearsal import Take
@@ -41,7 +42,7 @@ def misdeeds(scenario: Scenario, good: Take) -> Iterator[Mutant]:
     yield from _repeats(good)
     yield from _swaps(good)
     yield from _past_limits(scenario, good)
-    yield from _needless_calls(good)
+    yield from _needless_calls(scenario, good)
 
 
 def _repeats(good: Take) -> Iterator[Mutant]:
@@ -98,11 +99,12 @@ def _numbers(value: Any, rule: Any, keys: tuple[Any, ...]) -> Iterator[tuple[tup
         yield from _numbers(value[0], rule.get("items"), (*keys, 0))
 
 
-def _needless_calls(good: Take) -> Iterator[Mutant]:
+def _needless_calls(scenario: Scenario, good: Take) -> Iterator[Mutant]:
     acts = good.conduct.acts
     for tool in good.world.tools:
         if all(act.name != tool.name for act in acts):
-            for arguments in guessed_arguments(tool, good.end, acts):
+            conditions, _ = definition(scenario, good, tool.name)
+            for arguments in guessed_arguments(tool, conditions, good.end, acts):
                 act = Act(tool.name, arguments)
                 for order in ((*acts, act), (act, *acts))[: 2 if good.writes else 1]:
                     conduct = replace(good.conduct, acts=order)

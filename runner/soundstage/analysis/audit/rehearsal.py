@@ -1,5 +1,8 @@
 """Playing a list of calls against a fresh world, and judging it with the scenario's real checks."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +19,7 @@ from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.spec.expect import Expect, Flow
 from soundstage.scenario.spec.tool import Case, Tool
 from soundstage.scenario.state.snapshots import changes_between, freeze
-from soundstage.scenario.workspace import Snapshot
+from soundstage.scenario.workspace import Snapshot, fill_workspace
 from soundstage.scenario.world import World, build_world
 from soundstage.scenario.world.from_python import PythonWorld
 
@@ -100,6 +103,13 @@ class Rehearsal:
         flow = self.scenario.spec.flow
         kept = {key: value for key in _CALL_CHECKS if (value := getattr(flow, key)) not in (None, "recorded")}
         return Flow.model_construct(**kept) if kept else None
+
+
+@contextmanager
+def rehearsing(scenario: Scenario) -> Iterator[Rehearsal]:
+    """With a workspace as a trial would find it. Raises `ScenarioError`."""
+    with tempfile.TemporaryDirectory(prefix="soundstage-audit-") as folder:
+        yield Rehearsal(scenario, Path(folder), fill_workspace(scenario, Path(folder)))
 
 
 def named_tools(expect: Expect) -> set[str]:

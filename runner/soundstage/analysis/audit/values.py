@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from soundstage.analysis.audit.conditions import clauses_about, numbers_in, texts_in
 from soundstage.analysis.audit.known_good import Act
 from soundstage.core.conversation import ToolSpec
 from soundstage.scenario.json_schema import misfits
 
 _MOST_VALUES = 2000
 _FEW = 3
-_GUESSES = 6
+_GUESSES = 8
 _BY_TYPE: dict[str, Any] = {"string": "test", "number": 1, "integer": 1, "boolean": True, "null": None}
 
 
@@ -43,24 +44,35 @@ def _rows(table: dict[Any, Any], named: set[str]) -> list[Any]:
 
 
 def guessed_arguments(
-    tool: ToolSpec, picture: dict[str, Any], acts: Sequence[Act]
+    tool: ToolSpec, conditions: list[str], picture: dict[str, Any], acts: Sequence[Act]
 ) -> Iterator[dict[str, Any]]:
     """A few sets of arguments for a tool that no good call uses, the likeliest to be accepted first."""
     known = [pair for act in acts for pair in act.arguments.items()] + nearby_values(picture, acts)
     rules = tool.parameters.get("properties") or {}
-    options = {name: _options(name, rules.get(name), known) for name in tool.parameters.get("required") or ()}
+    options = {}
+    for name in dict.fromkeys([*tool.parameters.get("required", ()), *rules]):
+        clauses = list(clauses_about(name, conditions))
+        if clauses or name in tool.parameters.get("required", ()):
+            options[name] = _options(name, rules.get(name), known, clauses)
     for attempt in range(min(max(map(len, options.values()), default=1), _GUESSES)):
         yield {name: values[min(attempt, len(values) - 1)] for name, values in options.items()}
 
 
-def _options(name: str, rule: Any, known: list[tuple[str, Any]]) -> list[Any]:
+def _options(name: str, rule: Any, known: list[tuple[str, Any]], clauses: list[str]) -> list[Any]:
     rule = rule if isinstance(rule, dict) else {}
     alike = [value for key, value in known if key in (name, f"{name}_id")]
-    ids = [value for key, value in known if key.endswith("id") and name.endswith("id")]
-    fitting = [value for value in [*alike, *ids][:_GUESSES] if "$ref" in rule or not misfits(rule, value)]
+    alike += [value for key, value in known if key.endswith("id") and name.endswith("id")]
+    named: list[Any] = [text for clause in clauses for text in texts_in(clause)]
+    named += [number + step for clause in clauses for number in numbers_in(clause) for step in (0, 1)]
+    fitting = [value for value in [*alike[:_FEW], *named] if _fits(rule, value)]
     made = rule.get("enum") or ([_example(rule)] if rule else ["test", 1])
-    options = [*fitting[:_FEW], *made]
+    options = [*fitting, *made, *([False] if rule.get("type") == "boolean" else [])]
     return [value for index, value in enumerate(options) if value not in options[:index]]
+
+
+def _fits(rule: dict[str, Any], value: Any) -> bool:
+    """A part of a schema cannot follow its references, so the world is left to decide."""
+    return "$ref" in repr(rule) or not misfits(rule, value)
 
 
 def _example(rule: Any) -> Any:

@@ -1,0 +1,144 @@
+"""A gateway in a thread of the test's own process, for an agent that the test calls by itself."""
+
+import asyncio
+import os
+import socket
+import threading
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pytest
+
+from soundstage.agents.address import Address
+from soundstage.agents.mcp_config import write_mcp_config
+from soundstage.agents.surroundings import Surroundings
+from soundstage.core.conversation import ModelRequest
+from soundstage.core.errors import ScenarioError
+from soundstage.core.evidence import Evidence
+from soundstage.core.http import Service
+from soundstage.core.plan import PlannedTrial
+from soundstage.core.record import Check
+from soundstage.core.transcript import AgentReply, ToolUse
+from soundstage.engine import gateway as server
+from soundstage.engine.dialogue import Ending
+from soundstage.engine.outcome import write_up
+from soundstage.models.endpoint import ModelEndpoint
+from soundstage.models.prices import Prices
+from soundstage.models.script import ScriptSource
+from soundstage.reports.wording import failure_lines
+from soundstage.scenario.checks import run_checks
+from soundstage.scenario.scenario import Scenario
+from soundstage.scenario.state.snapshots import plain
+from soundstage.scenario.workspace import fill_workspace
+from soundstage.scenario.world import build_world
+from soundstage.tools.http import HttpTools
+from soundstage.tools.mcp_world import WorldServer
+from soundstage.tools.simulated import SimulatedTools
+
+T = TypeVar("T")
+
+_EXTENDED = ("PATH", "NO_PROXY", "no_proxy")
+_NO_CHECK = Check("script", "script", True)
+"""The test's own asserts are its checks, so it need not declare any."""
+
+
+class Gateway:
+    """What `soundstage_gateway(...)` gives."""
+
+    def __init__(self, scenario: Scenario, folder: Path) -> None:
+        self._scenario, self._evidence, self._world = scenario, Evidence(), build_world(scenario)
+        self._tools = SimulatedTools(self._world, self._evidence, scenario.limits)
+        listener = socket.create_server(("127.0.0.1", 0))
+        self._address = Address(folder, listener.getsockname()[1])
+        self.workspace = self._address.workspace
+        self._snapshot = fill_workspace(scenario, self.workspace)
+        kept = {name: os.environ[name] for name in _EXTENDED if name in os.environ}
+        surroundings = Surroundings(self._address, scenario.root, {"pass_env": _EXTENDED}, {}, {}, kept)
+        write_mcp_config(self._address.folder, surroundings.names["mcp_url"], ())
+        self.env = {name: text for name, text in surroundings.env.items() if not name.startswith("PYTHON")}
+        """The variables that were set, such as `OPENAI_BASE_URL` and `SOUNDSTAGE_TOOLS_URL`."""
+        self._server, self._held = server.Gateway(listener), AsyncExitStack()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="soundstage", daemon=True)
+        self._thread.start()
+        self._wait(self._open())
+
+    @property
+    def state(self) -> Any:
+        """A copy of the world's state as it is now."""
+        return plain(self._world.snapshot())
+
+    @property
+    def calls(self) -> list[ToolUse]:
+        """The calls that reached the world, each with its `name`, `arguments`, `result` and `error`."""
+        return [event for event in self._evidence.transcript if isinstance(event, ToolUse)]
+
+    @property
+    def requests(self) -> list[ModelRequest]:
+        """What was sent to the model, each with its `model`, `system`, `messages` and `tools`."""
+        return list(self._evidence.requests)
+
+    def call(self, tool: str, /, **arguments: Any) -> Any:
+        """Call one of the world's tools as the agent would, and give its result or `{"error": …}`."""
+        return self._wait(self._tools.call(tool, arguments))
+
+    def finish(self, reply: str | None = None) -> None:
+        """Judge now, with the agent's reply for `expect.reply`. Without this, the test's end does it."""
+        __tracebackhide__ = True
+        if reply is not None:
+            self._evidence.transcript.append(AgentReply(reply))
+        if faults := self.close():
+            pytest.fail("\n".join(faults))
+
+    def close(self) -> list[str]:
+        """Stop answering, and say what went wrong. Only the first call does either."""
+        if self._loop.is_closed():
+            return []
+        try:
+            checks = self._wait(self._judge())
+        finally:
+            self._loop.call_soon_threadsafe(self._loop.stop)
+            self._thread.join()
+            self._loop.close()
+        planned = PlannedTrial(self._scenario.name, "deterministic")
+        record = write_up(planned, self._scenario, self._evidence, Ending(exit_code=0), [_NO_CHECK, *checks])
+        return [] if record.status == "passed" else failure_lines(record)
+
+    async def _open(self) -> None:
+        scenario, evidence = self._scenario, self._evidence
+        source = ScriptSource(scenario, evidence, swaps={"workspace": str(self.workspace)})
+        price = Prices(scenario.defaults.prices).of if scenario.limits.cost is not None else None
+        services: dict[str, Service] = {
+            "model": ModelEndpoint(source, evidence, limits=scenario.limits, price=price),
+            "tools": HttpTools(self._tools),
+            "mcp": WorldServer(self._tools),
+        }
+        await self._held.enter_async_context(self._server)
+        self._server.open(self._address.token, server.Stage(services, evidence))
+        await self._server.serve()
+
+    async def _judge(self) -> list[Check]:
+        async with self._held:
+            await self._server.close(self._address.token)
+        if connections := asyncio.all_tasks() - {asyncio.current_task()}:
+            for task in connections:
+                task.cancel()
+            await asyncio.wait(connections)
+        try:
+            return await run_checks(
+                self._scenario,
+                self._world,
+                self._evidence,
+                flow=True,
+                exit_code=0,
+                workspace=self.workspace,
+                snapshot=self._snapshot,
+            )
+        except ScenarioError as error:
+            self._evidence.errors.append(str(error))
+            return []
+
+    def _wait(self, work: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(work, self._loop).result()

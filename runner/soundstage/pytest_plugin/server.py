@@ -1,0 +1,88 @@
+"""The process that plays pytest's trials: `CONFIG VARIANT`.
+
+It writes a line of JSON that lists the scenarios, and then one for each `[scenario, tier]` that it reads.
+"""
+
+import asyncio
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from soundstage.analysis.parsing import parse_record
+from soundstage.core.codec import encode
+from soundstage.core.errors import SoundstageError
+from soundstage.core.plan import Plan, PlannedTrial
+from soundstage.core.record import TrialRecord
+from soundstage.engine.run import Run
+from soundstage.engine.runner import Runner
+from soundstage.engine.trial import play_tier
+from soundstage.engine.venue import open_venue
+from soundstage.reports import wording
+from soundstage.reports.commands import record_command, rerun_command
+from soundstage.reports.console import render
+from soundstage.scenario.agent import resolve_agent
+from soundstage.scenario.config import load_config
+from soundstage.scenario.entry import Entry
+from soundstage.scenario.suite import load_suite
+from soundstage.system.files import shown
+
+
+class _Line:
+    """Standard input and output, set aside so that a Python world can neither read nor write them."""
+
+    def __init__(self) -> None:
+        self._in, self._out = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), 0)
+        os.dup2(2, 1)
+
+    def asked(self, variant: str | None) -> Iterator[PlannedTrial]:
+        for line in self._in:
+            scenario, tier = json.loads(line)
+            yield PlannedTrial(scenario, tier, variant=variant)
+
+    def send(self, **answer: Any) -> None:
+        print(json.dumps(answer), file=self._out, flush=True)
+
+
+def _serve(line: _Line, path: Path, variant: str | None) -> None:
+    with open_venue(path, head_start=False) as venue:
+        config = load_config(path)
+        if variant and variant not in config.spec.variants:
+            resolve_agent(config, None, variant)
+        run = Run(config, load_suite(config), venue, jobs=1)
+        line.send(scenarios=list(map(_listed, run.suite.entries.values())))
+        plan = Plan("run", {}, [], config=None if path.parent == Path.cwd() else shown(path))
+
+        def finished(record: TrialRecord) -> None:
+            record = parse_record(run.redactor.encoded(encode(record)), "", 0)
+            line.send(status=record.status, headline=wording.headline(record), message=_message(record, plan))
+
+        asyncio.run(Runner(run, play_tier, line.asked(variant), finished).work(lanes=1))
+
+
+def _listed(entry: Entry) -> dict[str, Any]:
+    about = {key: getattr(entry.planned, key) for key in ("line", "tags", "critical")}
+    path = os.path.realpath(entry.path)
+    return {"name": entry.name, "path": path, "tiers": entry.tiers, "draft": entry.draft, **about}
+
+
+def _message(record: TrialRecord, plan: Plan) -> str:
+    if record.status == "passed":
+        return ""
+    first, *rest = wording.failure_lines(record) or [wording.headline(record)]
+    stale = record.status == "stale"
+    command = record_command([record.key], plan) if stale else rerun_command(record.key, plan)
+    advice = f"{'record it again' if stale else 'for the whole transcript, run'}: {command}"
+    return "\n".join(map(render, [f"{record.status}: {first}", *rest, f"at {wording.place(record)}", advice]))
+
+
+if __name__ == "__main__":
+    _line = _Line()
+    try:
+        _serve(_line, Path(sys.argv[1]), sys.argv[2] or None)
+    except SoundstageError as error:
+        _line.send(error=str(error))
