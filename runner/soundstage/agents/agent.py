@@ -3,15 +3,16 @@
 import asyncio
 import signal
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from soundstage.agents.launcher import Launcher, Process
+from soundstage.agents.launcher import Launcher
 from soundstage.agents.log import Log
 from soundstage.agents.surroundings import Launch, Surroundings
 from soundstage.core.conversation import ToolSpec
 from soundstage.models.endpoint import ModelEndpoint
 from soundstage.scenario.spec.agent import AgentSpec
+from soundstage.system.processes import Process
 from soundstage.tools.simulated import SimulatedTools
 
 MAX_REPLY_BYTES = 16 * 2**20
@@ -51,6 +52,8 @@ class Agent(ABC):
         self.spec, self.surroundings = spec, surroundings
         self.log = Log()
         self.survivors: list[int] = []
+        self.leftover: str | None = None
+        """What outlived a trial, and so costs the next one a new start."""
         self.sessions: set[str] = set()
         """Those that it may still remember, and so must not be given again."""
         self._launcher = launcher
@@ -76,6 +79,10 @@ class Agent(ABC):
             self.survivors += await process.end(grace)
             await asyncio.gather(*readers, return_exceptions=True)
             self._running.pop()
+
+    async def start_check(self, argv: Sequence[str], *, cwd: str, env: Mapping[str, str]) -> Process:
+        """A check's command may run what the agent wrote, so it is confined as the agent was."""
+        return await self._launcher.start_check(Launch(list(argv), cwd, dict(env)), self.surroundings.address)
 
     async def _launch(self, launch: Launch, *, log_stdout: bool = False) -> Process:
         try:

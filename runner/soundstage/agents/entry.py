@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from soundstage.agents.agent import MAX_REPLY_BYTES, Agent, AgentFault, Reply, Turn, ending
-from soundstage.agents.launcher import Process
+from soundstage.system.processes import Process
 from soundstage.tools.simulated import SimulatedTools
 
 
@@ -55,8 +55,10 @@ class EntryAgent(Agent):
             self._ending = await self._answer("crash")
         report, self._ending, self._tools = self._ending, None, None
         if report["busy"] or self._calls:
-            return False
-        return not report["processes"] or self._worker.offspring() <= self._own_processes
+            self.leftover = report["busy"] or "a tool call"
+        elif report["processes"] and not self._worker.offspring() <= self._own_processes:
+            self.leftover = "a child process"
+        return self.leftover is None
 
     async def end(self, grace: float = 1.0) -> None:
         self._tools = None

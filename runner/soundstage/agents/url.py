@@ -8,11 +8,11 @@ from urllib.parse import urljoin
 import aiohttp
 
 from soundstage.agents.agent import MAX_REPLY_BYTES, Agent, AgentFault, Reply, Turn, ending
-from soundstage.agents.launcher import Process
 from soundstage.agents.reply import pick_reply
 from soundstage.agents.service_protocols import PROTOCOLS
 from soundstage.agents.templates import fill, fill_json
 from soundstage.core.errors import ScenarioError
+from soundstage.system.processes import Process
 
 
 class UrlAgent(Agent):
@@ -69,7 +69,8 @@ class UrlAgent(Agent):
 
     async def _post(self, body: Any, names: dict[str, Any]) -> tuple[int, str]:
         assert self._session and self.spec.url
-        url = fill(self.spec.url, names)
+        if (url := await self._route(fill(self.spec.url, names))) is None:
+            raise AgentFault("crash", "nothing listens at `agent.url`")
         headers = {name: fill(value, names) for name, value in self.spec.headers.items()}
         data = bytearray()
         try:
@@ -89,8 +90,10 @@ class UrlAgent(Agent):
         """With no `ready`, an open port is enough."""
         names = self.surroundings.names | {"session_id": ""}
         url = urljoin(fill(self.spec.url or "", names), fill(self.spec.ready or "/", names))
+        if (route := await self._route(url)) is None:
+            return False
         try:
-            async with session.get(url, allow_redirects=False) as response:
+            async with session.get(route, allow_redirects=False) as response:
                 return self.spec.ready is None or response.status < 400
         except aiohttp.InvalidURL:
             raise ScenarioError(f"`{url}` is not an http:// or https:// address") from None
@@ -98,6 +101,9 @@ class UrlAgent(Agent):
             return False
         except aiohttp.ClientError:
             return self.spec.ready is None
+
+    async def _route(self, url: str) -> str | None:
+        return await self._launcher.route(url, self.surroundings.address)
 
     async def _require_running(self, stop_reason: str, patience: float = 0.0) -> None:
         if self._service is None:

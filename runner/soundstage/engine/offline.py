@@ -2,11 +2,12 @@
 
 import re
 
-_NO_NETWORK = re.compile(
+from soundstage.core.record import TrialRecord
+
+_NO_NETWORK = (
     r"Temporary failure in name resolution|Name or service not known|Could not resolve host"
     r"|Network is unreachable|NameResolutionError|failed to lookup address|dns error"
-    r"|EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException|dial tcp: lookup|couldn't connect to 'https?:",
-    re.IGNORECASE,
+    r"|EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException|dial tcp: lookup|couldn't connect to 'https?:"
 )
 _NAME = r"((?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24})\b"
 # Those that name the very host that was looked up come before any address that is merely mentioned.
@@ -16,13 +17,12 @@ _HOSTS = (
 )
 
 
-def network_advice(output: str) -> str | None:
-    if not _NO_NETWORK.search(output):
-        return None
-    host = next(
-        (found[1] for pattern in _HOSTS if (found := re.search(pattern, output, re.IGNORECASE))), None
-    )
-    return (
-        f"the agent tried to reach {host or 'the network'}, but its container has no network. "
-        "Download what it needs at build time, in `container.setup`."
-    )
+def explain_missing_network(record: TrialRecord) -> None:
+    """It is a warning, which every report shows, and once for all the trials that share it."""
+    output = f"{record.output or ''}\n{record.reason or ''}"
+    if re.search(_NO_NETWORK, output, re.IGNORECASE):
+        hosts = (found[1] for pattern in _HOSTS if (found := re.search(pattern, output, re.IGNORECASE)))
+        record.warnings.append(
+            f"the agent tried to reach {next(hosts, 'the network')}, but its container has no network: "
+            "download what it needs in `container.setup`"
+        )

@@ -10,6 +10,7 @@ from soundstage.engine.venue import Venue, sandboxing
 from soundstage.models.live import LiveClient
 from soundstage.scenario.config import Config
 from soundstage.scenario.suite import Suite
+from soundstage.system.environment import NETWORK
 from soundstage.system.redaction import Redactor
 
 
@@ -31,6 +32,11 @@ class Run:
     @cached_property
     def redactor(self) -> Redactor:
         return Redactor.from_environment(self.environ, self.config.spec.redact)
+
+    @property
+    def offline(self) -> bool:
+        """Whether agents run in a container that has no network."""
+        return self.sandbox is not None or self.environ.get(NETWORK) == "none"
 
     @property
     def live(self) -> LiveClient:

@@ -17,6 +17,7 @@ from soundstage.engine.gateway import Stage
 from soundstage.engine.hooks import HookRunner
 from soundstage.engine.lane import Lane
 from soundstage.engine.modes import MODES, Mode, Services, build_services
+from soundstage.engine.offline import explain_missing_network
 from soundstage.engine.outcome import write_up
 from soundstage.engine.users import user_of
 from soundstage.models.prices import Prices
@@ -59,6 +60,8 @@ class Trial:
         record.artifacts = self._artifacts
         if agent and record.status != "passed":
             record.output = agent.log.text or None
+            if self.lane.run.offline:
+                explain_missing_network(record)
         if self.mode.model in ("live", "record"):
             turns = [event for event in record.transcript if isinstance(event, ModelTurn)]
             record.cost = Prices(self.lane.run.config.spec.prices).total([*turns, *self.user_calls])
@@ -94,6 +97,7 @@ class Trial:
                 exit_code=self.ending.exit_code,
                 workspace=workspace,
                 snapshot=snapshot,
+                start=agent.start_check,
             )
         finally:
             with self._noting_errors():
@@ -118,11 +122,13 @@ class Trial:
             await hooks.set_up(world)
             await dialogue.hold(user, world, services)
         finally:
-            if not ending.reusable:
+            if not ending.reusable or lane.run.sandbox:
                 await agent.end()
             if not await lane.gateway.close(token):
                 ending.reusable = False
                 await agent.end()
+        if agent.leftover:
+            evidence.warnings.append(f"{agent.leftover} outlived the trial, so the worker was replaced")
         if agent.survivors:
             evidence.warnings.append(f"the agent's processes {agent.survivors} could not be ended")
         return True
