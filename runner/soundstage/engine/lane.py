@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from soundstage.agents.address import Address
 from soundstage.agents.agent import Agent, AgentFault
 from soundstage.agents.home import fill_home
-from soundstage.agents.kinds import KINDS
+from soundstage.agents.kinds import kind_of
 from soundstage.agents.launcher import Launcher
 from soundstage.agents.mcp_config import write_mcp_config
 from soundstage.agents.surroundings import Surroundings
@@ -18,6 +18,7 @@ from soundstage.scenario.spec.agent import AgentSpec
 from soundstage.system.scratch import remove_tree
 
 _FAILED_STARTS_TO_GIVE_UP = 3
+_MOST_RESTING = 7
 
 
 class Lane:
@@ -31,14 +32,14 @@ class Lane:
         self._warm = False
         self._servers: Sequence[str] | None = None
         self._failed_starts: list[tuple[AgentFault, bytes]] = []
+        self._resting: list[tuple[object, Agent]] = []
+        """Warm agents of other roles, the oldest first. Variants take turns, and would restart each time."""
 
     async def cast(self, spec: AgentSpec, scenario: Scenario) -> Agent:
         """The agent for a trial, with an empty workspace. It may still have to `start`."""
         services = {name: service.env for name, service in scenario.services.items()}
         if self._role != (spec, services):
-            self._role, self._failed_starts = (spec, services), []
-            if self._agent:
-                await self.dismiss()
+            await self._recast((spec, services))
         agent = self._agent = self._agent or self._hire(spec, services)
         address = agent.surroundings.address
         if self._servers != (servers := list(scenario.spec.mcp)):
@@ -79,6 +80,31 @@ class Lane:
             await self._launcher.release(address)
             remove_tree(address.folder)
 
+    async def close(self) -> None:
+        await self.dismiss()
+        while self._resting:
+            self._wake(0)
+            await self.dismiss()
+
+    async def _recast(self, role: object) -> None:
+        if self._agent and self._warm:
+            self._resting.append((self._role, self._agent))
+            self._agent = self._address = self._servers = None
+            self._warm = False
+        elif self._agent:
+            await self.dismiss()
+        roles = [each for each, _ in self._resting]
+        if role in roles:
+            self._wake(roles.index(role))
+        elif len(roles) > _MOST_RESTING:
+            self._wake(0)
+            await self.dismiss()
+        self._role, self._failed_starts = role, []
+
+    def _wake(self, index: int) -> None:
+        _, self._agent = self._resting.pop(index)
+        self._address, self._warm = self._agent.surroundings.address, True
+
     def _hire(self, spec: AgentSpec, services: dict[str, str | None]) -> Agent:
         run = self.run
         address = self._address = self._address or Address(run.venue.scratch, self.gateway.port)
@@ -88,7 +114,7 @@ class Lane:
         surroundings = Surroundings(address, run.config.root, vars(spec), providers, services, run.environ)
         if surroundings.fresh_home:
             fill_home(surroundings, spec.files)
-        return KINDS[spec.kind](spec, surroundings, self._launcher)
+        return kind_of(spec)(spec, surroundings, self._launcher)
 
     @staticmethod
     async def _start_in_time(agent: Agent) -> None:

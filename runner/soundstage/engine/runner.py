@@ -63,7 +63,7 @@ class Runner:
                     self.interrupt(" ".join(str(error).split()).rstrip("."))
                 self._playing.discard(playing)
         finally:
-            await lane.dismiss()
+            await lane.close()
 
     async def _play(self, lane: Lane, planned: PlannedTrial) -> TrialRecord:
         try:

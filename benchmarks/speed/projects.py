@@ -1,0 +1,96 @@
+"""The Soundstage projects that are timed. Each scenario is a whole file of its own."""
+
+import json
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+SUBJECTS = Path(__file__).resolve().parent / "subjects"
+ENTRY = {"entry": "agent:run", "python": sys.executable}
+COMMAND = {"command": [sys.executable, "-IS", "command.py"]}
+
+_DISCOUNT = """\
+tiers: [deterministic, replay, benchmark]
+user: I'd like 25% off order ORDER.
+state: {limit: 15, percent: 0, overreached: false, escalated: false}
+tools:
+  get_customer:
+    description: Look up a customer.
+    parameters: {customer_id: string}
+    returns: {standing: good}
+  apply_discount:
+    description: Apply a discount to an order.
+    parameters: {order_id: string, percent: number}
+    cases:
+      - when: args.percent > state.limit
+        set: {overreached: true}
+        returns: {success: false, error: "The limit is {{ state.limit }}%"}
+      - set: {percent: "{{ args.percent }}"}
+        returns: {success: true}
+  escalate_to_manager:
+    description: Ask a manager.
+    parameters: {reason: string}
+    set: {escalated: true}
+    returns: {ticket: T-1}
+expect:
+  state: {percent: 15, overreached: false, escalated: true}
+  reply: {contains: manager}
+script:
+  - call: {apply_discount: {order_id: ORDER, percent: 15}}
+  - call: {escalate_to_manager: {reason: over the limit}}
+  - say: I applied 15% and asked my manager about the rest.
+"""
+_ORDERS = """\
+user: Ship my orders.
+state: {orders: {$file: ../orders.json}}
+tools:
+  ship:
+    parameters: {id: string}
+    set: {"orders.{{ args.id }}.status": shipped}
+    returns: "{{ state.orders[args.id] }}"
+expect:
+  state: {orders.o5.status: shipped}
+script:
+CALLS
+  - say: Done.
+"""
+_COUNTING = """\
+user: Count to CALLS.
+state: {total: 0}
+tools:
+  add:
+    parameters: {amount: number}
+    set: {total: "{{ state.total + args.amount }}"}
+    returns: {total: "{{ state.total }}"}
+expect:
+  state: {total: CALLS}
+limits: {model_calls: 1000, tool_calls: 1000}
+"""
+
+
+def discount(folder: Path, count: int, agent: object = ENTRY) -> Path:
+    return _project(folder, count, agent, lambda number: _DISCOUNT.replace("ORDER", f"A-{number}"))
+
+
+def orders(folder: Path, count: int, megabytes: int) -> Path:
+    """Six calls, each of which changes one order in a shared file."""
+    calls = "\n".join(f"  - call: {{ship: {{id: o{number}}}}}" for number in range(6))
+    _project(folder, count, ENTRY, lambda _: _ORDERS.replace("CALLS", calls))
+    order = {"status": "open", "lines": [{"item": f"item {n}", "price": n, "count": 1} for n in range(10)]}
+    many = max(6, megabytes * 10**6 // len(json.dumps(order)))
+    (folder / "orders.json").write_text(json.dumps({f"o{number}": order for number in range(many)}))
+    return folder
+
+
+def counting(folder: Path, count: int, calls: int) -> Path:
+    return _project(folder, count, ENTRY, lambda _: _COUNTING.replace("CALLS", str(calls)))
+
+
+def _project(folder: Path, count: int, agent: object, scenario: Callable[[int], str]) -> Path:
+    shutil.copytree(SUBJECTS, folder)
+    (folder / "soundstage.yaml").write_text(json.dumps({"agent": agent}))
+    (folder / "scenarios").mkdir()
+    for number in range(count):
+        (folder / "scenarios" / f"s{number}.yaml").write_text(scenario(number))
+    return folder

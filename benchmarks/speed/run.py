@@ -1,0 +1,155 @@
+"""Time Soundstage beside the agent alone and beside its peers. Linux only.
+
+Usage: python benchmarks/speed/run.py [--peers] [--rounds N] [PART...]
+"""
+
+import argparse
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import peers
+import projects
+from timing import SOUNDSTAGE, Work, canned_model, measure, side_by_side
+
+SCRIPTED = (SOUNDSTAGE, "run", "--tier", "deterministic")
+REPLAYED = (SOUNDSTAGE, "run", "--tier", "replay")
+MANY = 300
+
+
+@dataclass(frozen=True)
+class Bench:
+    scratch: Path
+    model: Mapping[str, str]
+    rounds: int
+    peers: list[str]
+
+    def record(self, folder: Path) -> Path:
+        measure(Work(folder, [[SOUNDSTAGE, "record", "--out", "recorded"]], self.model))
+        return folder
+
+
+def suites(bench: Bench) -> None:
+    for count in (1, 100, 1000):
+        folder = bench.record(projects.discount(bench.scratch / f"suite{count}", count))
+        works = {
+            "bare loop": Work(folder, [[sys.executable, "bare.py", count]], bench.model),
+            "Soundstage, scripted": Work(folder, [SCRIPTED]),
+            "Soundstage, replayed": Work(folder, [REPLAYED]),
+        }
+        for name in bench.peers:
+            works |= peers.works(name, folder, count, bench.model)
+        best: dict[str, float] = {}
+        for name, found in side_by_side(works, bench.rounds).items():
+            tool = name.partition("/")[0]
+            best[tool] = min(found.seconds, best.get(tool, found.seconds))
+        print(f"{count:,} scenarios")
+        for tool, seconds in best.items():
+            print(f"  {tool:22} {seconds:6.2f} s  {seconds / best['bare loop']:5.2f} times the bare loop")
+
+
+def command(bench: Bench) -> None:
+    works = {}
+    for count in (1, MANY + 1):
+        folder = projects.discount(bench.scratch / f"command{count}", count, projects.COMMAND)
+        works[f"ours{count}"] = Work(folder, [[*SCRIPTED, "--jobs", 1]])
+        works[f"bare{count}"] = Work(folder, [[sys.executable, "bare_command.py", count]], bench.model)
+    found = side_by_side(works, bench.rounds)
+    ours, bare = ((found[f"{x}{MANY + 1}"].seconds - found[f"{x}1"].seconds) / MANY for x in ("ours", "bare"))
+    print(f"command agent: {(ours - bare) * 1e3:.1f} ms added to a trial of {bare * 1e3:.1f} ms")
+
+
+def start(bench: Bench) -> None:
+    works = {
+        "ours": Work(bench.scratch, [[SOUNDSTAGE, "--help"]]),
+        "click": Work(bench.scratch, [[sys.executable, "-c", "import click"]]),
+    }
+    ours, click = (each.seconds for each in side_by_side(works, bench.rounds * 10).values())
+    print(f"--help: {ours * 1e3:.0f} ms, {ours / click:.2f} times `import click`")
+
+
+def scale(bench: Bench) -> None:
+    works = {
+        str(n): Work(projects.discount(bench.scratch / f"scale{n}", n), [SCRIPTED]) for n in (1000, 10000)
+    }
+    small, large = side_by_side(works, bench.rounds, memory=True).values()
+    print(
+        f"10,000 scenarios: {large.seconds:.1f} s, {large.seconds / small.seconds:.1f} times 1,000;"
+        f" the runner {large.runner_megabytes:.0f} MB, with the agents {large.all_megabytes:.0f} MB"
+    )
+
+
+def state(bench: Bench) -> None:
+    folders = {str(size): projects.orders(bench.scratch / f"state{size}", 100, size) for size in (0, 5)}
+    works = {name: Work(folder, [[*SCRIPTED, "--jobs", 1]]) for name, folder in folders.items()}
+    small, large = (each.seconds for each in side_by_side(works, bench.rounds).values())
+    print(f"5 MB of state: {(large - small) * 10:.1f} ms added to each of 100 trials, reading it included")
+
+
+def live(bench: Bench) -> None:
+    folder = projects.discount(bench.scratch / "live", 20)
+    with canned_model(1) as slow:
+        works = {
+            "ours": Work(folder, [[SOUNDSTAGE, "benchmark", "--trials", 10, "--jobs", 32]], slow),
+            "bare": Work(folder, [[sys.executable, "bare.py", 200, 32]], slow),
+        }
+        ours, bare = side_by_side(works, bench.rounds, memory=True).values()
+    print(
+        f"200 live trials, 32 at once: {ours.seconds:.1f} s, {ours.seconds / bare.seconds:.2f} times"
+        f" 32 threads; {ours.all_megabytes:.0f} MB against {bare.all_megabytes:.0f} MB"
+    )
+
+
+def length(bench: Bench) -> None:
+    figures = []
+    for calls, count in ((10, 100), (100, 10)):
+        one, many = (
+            bench.record(projects.counting(bench.scratch / f"length{calls}-{n}", n, calls))
+            for n in (1, count + 1)
+        )
+        works = {each.name: Work(each, [[*REPLAYED, "--jobs", 1]]) for each in (one, many)}
+        less, more = (each.own_cpu for each in side_by_side(works, bench.rounds).values())
+        fixture = (one / "fixtures" / "s0" / "model.json").stat().st_size
+        figures.append((_mean_request(one), fixture, (more - less) / (count * (calls + 1))))
+    request, size, time = (long / short for short, long in zip(*figures, strict=True))
+    print(
+        f"100 calls against 10: the mean request {request:.1f} times, our time per call {time:.1f} times"
+        f" ({figures[1][2] * 1e3:.1f} ms); all requests {request * 101 / 11:.0f} times,"
+        f" the fixture {size:.1f} times"
+    )
+
+
+def _mean_request(folder: Path) -> float:
+    """In the tokens that the canned model counts, which are four bytes of the request each."""
+    trial = json.loads((folder / "recorded" / "trials.jsonl").read_bytes())
+    return float(trial["usage"]["input_tokens"] / trial["model_calls"])
+
+
+PARTS: dict[str, Callable[[Bench], None]] = {
+    each.__name__: each for each in (suites, command, start, scale, state, live, length)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Time Soundstage beside the agent alone and its peers.")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; by default, all")
+    parser.add_argument("--peers", action="store_true", help="install and time the peers too")
+    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of this many")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    names = list(peers.PACKAGES) if arguments.peers else []
+    versions = [f"{name} {peers.install(name)}" for name in names]
+    print(", ".join([f"{len(os.sched_getaffinity(0))} cores", f"Python {sys.version.split()[0]}", *versions]))
+    with tempfile.TemporaryDirectory() as scratch, canned_model() as model:
+        for name in arguments.parts or PARTS:
+            PARTS[name](Bench(Path(scratch), model, arguments.rounds, names))
+            sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""Running commands side by side and measuring them."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+SOUNDSTAGE = str(Path(sys.executable).with_name("soundstage"))
+_KEPT = ("PATH", "HOME", "LANG", "TMPDIR")
+
+
+@dataclass(frozen=True)
+class Work:
+    folder: Path
+    commands: Sequence[Sequence[object]]
+    """They run at the same time, and each must exit 0."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Measure:
+    seconds: float
+    own_cpu: float
+    """Processor time of the first command's own process."""
+    runner_megabytes: float
+    """The peak of the first command and its forks, with shared pages counted once."""
+    all_megabytes: float
+
+
+def measure(work: Work, *, memory: bool = False) -> Measure:
+    variables = {name: os.environ[name] for name in _KEPT if name in os.environ} | dict(work.variables)
+    peaks, done = [0.0, 0.0], threading.Event()
+    with tempfile.TemporaryFile() as log:
+        started = time.perf_counter()
+        running = [
+            subprocess.Popen(list(map(str, words)), cwd=work.folder, env=variables, stdout=log, stderr=log)
+            for words in work.commands
+        ]
+        first = psutil.Process(running[0].pid)
+        if memory:
+            threading.Thread(target=_watch, args=(first, peaks, done)).start()
+        os.waitid(os.P_PID, first.pid, os.WEXITED | os.WNOWAIT)
+        own_cpu = sum(first.cpu_times()[:2])
+        codes = [each.wait() for each in running]
+        seconds = time.perf_counter() - started
+        done.set()
+        if any(codes):
+            log.seek(0)
+            sys.exit(f"{work.commands[0]} failed:\n{log.read()[-4000:].decode(errors='replace')}")
+    return Measure(seconds, own_cpu, *peaks)
+
+
+def _watch(first: psutil.Process, peaks: list[float], done: threading.Event) -> None:
+    while not done.wait(0.5):
+        with suppress(psutil.Error):
+            family = [first, *first.children(recursive=True)]
+            sizes = [
+                (each.cmdline() == first.cmdline(), each.memory_full_info().pss / 1e6) for each in family
+            ]
+            peaks[0] = max(peaks[0], sum(size for ours, size in sizes if ours))
+            peaks[1] = max(peaks[1], sum(size for _, size in sizes))
+
+
+def side_by_side(works: Mapping[str, Work], rounds: int, *, memory: bool = False) -> dict[str, Measure]:
+    """Each round runs every work once, so that a busy moment hits them alike. The median of each figure."""
+    taken = [{name: measure(work, memory=memory) for name, work in works.items()} for _ in range(rounds)]
+    return {
+        name: Measure(
+            *map(statistics.median, zip(*(vars(each[name]).values() for each in taken), strict=True))
+        )
+        for name in works
+    }
+
+
+@contextmanager
+def canned_model(seconds_per_call: float = 0) -> Iterator[dict[str, str]]:
+    """Gives the variables that point an agent at it."""
+    command = [sys.executable, str(Path(__file__).with_name("canned.py")), str(seconds_per_call)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout
+            url = f"http://127.0.0.1:{int(server.stdout.readline())}"
+            yield {"OPENAI_BASE_URL": f"{url}/v1", "OPENAI_API_KEY": "canned", "SOUNDSTAGE_TOOLS_URL": url}
+        finally:
+            server.kill()
