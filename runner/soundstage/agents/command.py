@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from soundstage.agents.agent import MAX_REPLY_BYTES, Agent, AgentFault, Reply, Turn, ending
+from soundstage.agents.launcher import Process
 from soundstage.agents.reply import pick_reply
 from soundstage.agents.templates import fill, names_in
 from soundstage.core.errors import SoundstageError
@@ -18,11 +19,7 @@ class CommandAgent(Agent):
 
     async def turn(self, turn: Turn) -> Reply:
         assert self.spec.command is not None
-        self.surroundings.address.history.write_text(json.dumps(turn.history), encoding="ascii")
-        launch = self.surroundings.launch(self.spec.command, message=turn.message, session_id=turn.session_id)
-        process = await self._launch(
-            launch._replace(env={**launch.env, "SOUNDSTAGE_SESSION_ID": turn.session_id})
-        )
+        process = await self._start(turn)
         if "message" not in names_in(self.spec.command):
             process.stdin.write(turn.message.encode("utf-8", "replace"))
         process.stdin.close()
@@ -39,6 +36,14 @@ class CommandAgent(Agent):
         if code < 0:
             raise AgentFault("crash", f"the agent {ending(code)}")
         return self._reply(output.decode("utf-8-sig", "replace").replace("\r\n", "\n"), code)
+
+    async def _start(self, turn: Turn) -> Process:
+        assert self.spec.command is not None
+        self.surroundings.address.history.write_text(json.dumps(turn.history), encoding="ascii")
+        launch = self.surroundings.launch(self.spec.command, message=turn.message, session_id=turn.session_id)
+        return await self._launch(
+            launch._replace(env={**launch.env, "SOUNDSTAGE_SESSION_ID": turn.session_id})
+        )
 
     async def _read(self, stream: asyncio.StreamReader, output: bytearray) -> None:
         while data := await stream.read(2**20):

@@ -3,8 +3,10 @@
 from soundstage.agents.agent import Agent
 from soundstage.agents.command import CommandAgent
 from soundstage.agents.entry import EntryAgent
+from soundstage.agents.interactive import InteractiveAgent
 from soundstage.agents.prompt import PromptAgent
 from soundstage.agents.url import UrlAgent
+from soundstage.scenario.spec.agent import AgentSpec
 
 KINDS: dict[str | None, type[Agent]] = {
     "command": CommandAgent,
@@ -12,3 +14,7 @@ KINDS: dict[str | None, type[Agent]] = {
     "url": UrlAgent,
     "prompt": PromptAgent,
 }
+
+
+def kind_of(spec: AgentSpec) -> type[Agent]:
+    return InteractiveAgent if spec.input_prompt else KINDS[spec.kind]

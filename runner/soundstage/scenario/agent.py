@@ -20,6 +20,7 @@ _FITS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("start", "ready", "protocol", "headers", "request"), ("url",)),
     "start_timeout": ("entry", "url"),
     "reply": ("command", "url"),
+    "input_prompt": ("command",),
     "model": ("prompt",),
 }
 _MERGED = ("env", "patch", "files", "headers")

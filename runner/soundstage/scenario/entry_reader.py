@@ -108,6 +108,7 @@ def _misplaced_files(document: Document, origin: Origin) -> list[Problem]:
     return [
         origin.problem(key, "`$file` works only in `state` and `files`", hint)
         for key in sorted(keys, key=str)
+        if "literal" not in key and "equals" not in key
     ]
 
 

@@ -29,8 +29,8 @@ def to_yaml(document: Mapping[str, Any], comments: Mapping[str, str] | None = No
     for key, value in document.items():
         lines = (comments or {}).get(key, "").splitlines()
         sections += [f"# {line}\n" for line in lines]
-        text = yaml.dump(_Block({key: value}), Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=110)
-        sections.append(text.removesuffix("...\n") if text.endswith("\n...\n") else text)
+        section = _Block({key: _Block(value) if isinstance(value, dict) else value})
+        sections.append(yaml.dump(section, Dumper=_Dumper, allow_unicode=True, sort_keys=False, width=110))
     return "".join(sections)
 
 

@@ -40,6 +40,11 @@ class AgentSpec(Section):
     files: dict[str, str] = Field({}, description="Templates to write into the agent's fresh HOME.")
     home: Literal["fresh", "inherit"] | None = Field(None, description="Whose HOME the agent gets.")
     reply: ReplyRule | None = None
+    input_prompt: str | None = Field(
+        None,
+        min_length=1,
+        description="For a `command` that is a chat loop: what it prints to ask for a line.",
+    )
     start: Command | None = Field(None, description="Launches the service behind `url`.")
     ready: str | None = Field(None, description="A URL or path that answers once the service is ready.")
     protocol: Literal["openai", "ai-sdk"] = Field("openai", description="What the service speaks.")

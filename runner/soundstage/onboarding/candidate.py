@@ -1,0 +1,84 @@
+"""A guess at how to start the agent, and the files in which to look for one."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import IntEnum
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from soundstage.core.errors import SoundstageError
+from soundstage.system.files import read_text
+
+ADAPTER = "soundstage_agent.py"
+
+_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".go", ".rs", ".rb", ".java", ".kt", ".cs", ".php")
+_SKIPPED = {"node_modules", "site-packages", "dist", "build", "vendor", "tests", "test", "scenarios", "docs"}
+_LIKELY_NAMES = ("agent", "main", "app", "bot", "chat", "assistant", "cli", "index", "server")
+_MAX_FILES = 3000
+_MAX_BYTES = 2**19
+
+
+class Shape(IntEnum):
+    """The better fit is greater: it runs more of the user's own code, and lets more be simulated."""
+
+    FIXED_SCRIPT = 1
+    OBJECT = 2
+    HELPER = 3
+    SCRIPT = 4
+    CHAT_LOOP = 5
+    FUNCTION = 6
+    SERVICE = 7
+    MADE_FOR_US = 8
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    """From the project's folder."""
+    text: str
+
+
+@dataclass(frozen=True)
+class Candidate:
+    what: str
+    """Reads well after "Found"."""
+    agent: dict[str, Any]
+    """The config's `agent:` block."""
+    shape: Shape = Shape.MADE_FOR_US
+    source: Source | None = None
+    adapter: str | None = None
+    """The text of `ADAPTER`, for an agent that does not take a task."""
+    functions: dict[str, str] = field(default_factory=dict)
+    """Each function that a tool could be, as `module:name`."""
+
+    @property
+    def rank(self) -> tuple[bool, int, bool, int]:
+        path = self.source.path if self.source else Path()
+        is_sample = any(part in ("examples", "samples", "scripts") for part in path.parts)
+        return not is_sample, self.shape, any(name in path.stem for name in _LIKELY_NAMES), -len(path.parts)
+
+
+def read_sources(root: Path) -> list[Source]:
+    sources = []
+    for path in islice(_source_files(root), _MAX_FILES):
+        try:
+            text = read_text(path, _MAX_BYTES)
+        except SoundstageError:
+            text = ""
+        sources.append(Source(path.relative_to(root), text))
+    return sources
+
+
+def _source_files(root: Path) -> Iterator[Path]:
+    for folder, folders, files in os.walk(root):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not (name.startswith(".") or name in _SKIPPED or os.path.exists(f"{folder}/{name}/pyvenv.cfg"))
+        )
+        for name in sorted(files):
+            is_test = name.startswith(("test_", "conftest")) or ".test." in name or ".spec." in name
+            if name.endswith(_SUFFIXES) and not is_test and os.path.isfile(f"{folder}/{name}"):
+                yield Path(folder, name)
