@@ -102,9 +102,10 @@ def run_copy(agent: Agent, files: dict[Path, str]) -> tuple[int, list[TrialRecor
             text=True,
             check=False,
         )
-        if done.returncode not in (0, 1):
+        out = root / "soundstage-results"
+        if done.returncode not in (0, 1) or not (out / "summary.json").exists():
             raise SoundstageError(done.stdout + done.stderr)
-        return done.returncode, list(read_results([root / "soundstage-results"]).records())
+        return done.returncode, list(read_results([out]).records())
 
 
 def failed_checks(trials: list[TrialRecord]) -> Iterator[str]:

@@ -50,7 +50,7 @@ def run_suite(root: Path, jobs: int) -> Verdicts:
             text=True,
             check=False,
         )
-        if done.returncode not in (0, 1):
+        if done.returncode not in (0, 1) or not (out / "summary.json").exists():
             sys.exit(done.stdout + done.stderr)
         verdicts = {"exit code": str(done.returncode)}
         for trial in read_results([out]).records():
