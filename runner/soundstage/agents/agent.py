@@ -90,6 +90,9 @@ class Agent(ABC):
         except OSError as error:
             name = error.filename or launch.argv[0]
             raise AgentFault("start", f"the agent could not be started: {name}: {error.strerror}") from None
+        return self._keep(process, log_stdout=log_stdout)
+
+    def _keep(self, process: Process, *, log_stdout: bool = False) -> Process:
         streams = (process.stderr, process.stdout) if log_stdout else (process.stderr,)
         self._running.append((process, [asyncio.create_task(self.log.follow(each)) for each in streams]))
         return process

@@ -16,16 +16,30 @@ class EntryAgent(Agent):
     """What the worker said of its leftovers, when that came with the last reply."""
 
     async def start(self) -> None:
-        launch = self.surroundings.launch_worker()
-        self._worker = await self._launch(launch)
+        launch, address, forks = (
+            self.surroundings.launch_worker(),
+            self.surroundings.address,
+            self._launcher.forks,
+        )
+        shareable = []
+        try:
+            forked = await forks.fork(launch, address) if forks else None
+            self._worker = self._keep(forked) if forked else await self._launch(launch)
+            shareable = (await self._ready(launch.argv[0]))["shareable"]
+        finally:
+            if forks:
+                forks.learn(address, shareable)
+
+    async def _ready(self, python: str) -> dict[str, Any]:
         self._answers: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
         self._calls: set[asyncio.Task[None]] = set()
         self._watchers = [asyncio.create_task(self._listen()), asyncio.create_task(self._watch())]
         answer = await self._answer("start")
         if "raised" in answer:
             self.log.add(answer["log"].encode("utf-8", "replace"))
-            raise AgentFault("start", self._import_failure(answer["raised"], launch.argv[0]))
+            raise AgentFault("start", self._import_failure(answer["raised"], python))
         self._own_processes = self._worker.offspring()
+        return answer
 
     async def turn(self, turn: Turn) -> Reply:
         self._tools = turn.tools

@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from soundstage.agents.address import Address
+from soundstage.agents.forkserver import ForkServers
 from soundstage.agents.surroundings import Launch
 from soundstage.system.processes import Child, Process, start_process
 from soundstage.system.spawn import Spawned
@@ -11,6 +12,8 @@ from soundstage.system.spawn import Spawned
 class Launcher(Protocol):
     keeps_warm: bool
     """Whether one process may serve several trials."""
+    forks: ForkServers | None
+    """A quicker way to start `entry` workers, when there will be many."""
 
     async def prepare(self, address: Address) -> None:
         """Do now what would otherwise slow the first `start` at this address."""
@@ -31,9 +34,9 @@ class Launcher(Protocol):
 class LocalLauncher:
     keeps_warm = True
 
-    def __init__(self, early: tuple[Launch, Spawned] | None = None) -> None:
+    def __init__(self, early: tuple[Launch, Spawned] | None = None, forks: ForkServers | None = None) -> None:
         """`early` is a process that is already running, to be used if exactly it is asked for."""
-        self._early = early
+        self._early, self.forks = early, forks
 
     async def prepare(self, address: Address) -> None:
         """This machine is always ready."""

@@ -5,6 +5,7 @@ import signal
 from collections.abc import Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
+from soundstage.agents.forkserver import ForkServers
 from soundstage.agents.launcher import Launcher, LocalLauncher
 from soundstage.core.errors import SoundstageError
 from soundstage.core.plan import PlannedTrial
@@ -12,11 +13,13 @@ from soundstage.core.record import TrialRecord
 from soundstage.engine.gateway import Gateway
 from soundstage.engine.lane import Lane
 from soundstage.engine.run import Run
+from soundstage.system.family import adopts_orphans
 
 Job = Callable[[Lane, PlannedTrial], Awaitable[TrialRecord]]
 """What a command does with one planned trial."""
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_LANES_WORTH_FORKING = 6
 
 
 @dataclass
@@ -37,8 +40,9 @@ class Runner:
 
     async def work(self, lanes: int) -> None:
         run, early = self.run, self.run.venue.early
-        launcher: Launcher
-        launcher = run.sandbox() if run.sandbox else LocalLauncher(early and (early.launch, early.spawned))
+        forks = ForkServers() if lanes >= _LANES_WORTH_FORKING and adopts_orphans() else None
+        local = LocalLauncher(early and (early.launch, early.spawned), forks)
+        launcher: Launcher = run.sandbox() if run.sandbox else local
         try:
             async with Gateway(run.venue.listener) as gateway, asyncio.TaskGroup() as group:
                 for number in range(lanes):
@@ -48,6 +52,8 @@ class Runner:
                     await asyncio.sleep(0)
                 await gateway.serve()
         finally:
+            if forks:
+                await forks.close()
             await run.close()
 
     async def _drive(self, lane: Lane) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from soundstage.agents.address import Address
+from soundstage.agents.forkserver import ForkServers
 from soundstage.agents.surroundings import WORKER, Launch, installed_under
 from soundstage.core.errors import Problem, ScenarioError, SoundstageError
 from soundstage.engine.venue import sandboxing
@@ -50,6 +51,7 @@ def sandboxes(project: Project, image: Image) -> Iterator[None]:
 
 class SandboxLauncher:
     keeps_warm = False
+    forks: ForkServers | None = None
 
     def __init__(self, project: Project, image: Image, archive: Path) -> None:
         self._project, self._image, self._archive = project, image, archive

@@ -26,6 +26,10 @@ def adopt_orphans() -> None:
                 _adopter = os.getpid()
 
 
+def adopts_orphans() -> bool:
+    return _adopter == os.getpid()
+
+
 def children(pid: int) -> list[int]:
     if not _HAS_PROC:
         import psutil
@@ -51,7 +55,7 @@ def with_descendants(pids: Iterable[int]) -> set[int]:
 
 def strays(known: Iterable[int] = ()) -> list[int]:
     """The orphans that this process adopted and that still run. Those that ended are reaped."""
-    if _adopter != os.getpid():
+    if not adopts_orphans():
         return []
     found, session = [], os.getsid(0)
     for pid in set(children(_adopter)).difference(known):
@@ -63,7 +67,7 @@ def strays(known: Iterable[int] = ()) -> list[int]:
 
 def marked(mark: str, known: Iterable[int] = ()) -> list[int]:
     """The orphans whose mark starts with `mark`. The `known` processes are not orphans."""
-    if _adopter == os.getpid():
+    if adopts_orphans():
         return [pid for pid in strays(known) if _mark_of(pid).startswith(mark)]
     return [pid for pid in set(_everyone()).difference(known) if _mark_of(pid).startswith(mark)]
 

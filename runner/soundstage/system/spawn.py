@@ -4,7 +4,7 @@ import itertools
 import os
 import subprocess
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from soundstage.system.family import MARK
 
@@ -15,14 +15,30 @@ unreaped: set[int] = set()
 _numbers = itertools.count()
 
 
+class Adopted(NamedTuple):
+    """A child that another process forked for us."""
+
+    pid: int
+    stdin: IO[bytes]
+    stdout: IO[bytes]
+    stderr: IO[bytes]
+
+    def wait(self) -> int:
+        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
 class Spawned(NamedTuple):
-    process: "subprocess.Popen[bytes]"
+    process: "subprocess.Popen[bytes] | Adopted"
     mark: str
+
+
+def new_mark() -> str:
+    return f"{RUN_MARK}.{os.getpid()}.{next(_numbers)}."
 
 
 def spawn(argv: Sequence[str], *, cwd: str | os.PathLike[str], env: Mapping[str, str]) -> Spawned:
     """Start a program in a session of its own, with no shell and with pipes for its three streams."""
-    mark = f"{RUN_MARK}.{os.getpid()}.{next(_numbers)}."
+    mark = new_mark()
     pipe = subprocess.PIPE
     try:
         process = subprocess.Popen(

@@ -6,6 +6,8 @@ import os
 import sys
 import threading
 import time
+import warnings
+from contextlib import suppress
 from types import FrameType
 from typing import Any
 
@@ -19,18 +21,24 @@ class Leftovers:
         self._resting = {ident: _place(frame) for ident, frame in sys._current_frames().items()}
         self._children = self._child_usage()
 
-    def threads(self) -> bool:
+    def thread(self) -> str | None:
         deadline = time.monotonic() + _GRACE_SECONDS
-        while busy := self._any_thread_busy():
+        while busy := self._busy_thread():
             if time.monotonic() > deadline:
                 break
             time.sleep(0.001)
         return busy
 
-    def tasks(self, loop: Any) -> bool:
-        asyncio, deadline = sys.modules["asyncio"], time.monotonic() + _GRACE_SECONDS
-        loop.run_until_complete(asyncio.sleep(0))
-        while (busy := bool(asyncio.all_tasks(loop)) or _has_timers(loop)) and time.monotonic() < deadline:
+    def task(self, loop: Any) -> str | None:
+        """`loop` is the worker's own. Without one, a framework's `run_sync` may have left work on another."""
+        asyncio, deadline = sys.modules.get("asyncio"), time.monotonic() + _GRACE_SECONDS
+        if asyncio is None or (loop := loop or _current_loop(asyncio)) is None:
+            return None
+        if loop.is_closed() or loop.is_running():
+            return None
+        if getattr(loop, "_ready", True):
+            loop.run_until_complete(asyncio.sleep(0))
+        while (busy := _busy_task(asyncio, loop) or _timer(loop)) and time.monotonic() < deadline:
             loop.run_until_complete(asyncio.sleep(0.001))
         return busy
 
@@ -45,12 +53,13 @@ class Leftovers:
             return False
         return True
 
-    def _any_thread_busy(self) -> bool:
+    def _busy_thread(self) -> str | None:
         own = threading.get_ident()
-        return any(
-            ident != own and not _awaits_work(frame) and self._resting.get(ident) != _place(frame)
-            for ident, frame in sys._current_frames().items()
-        )
+        for ident, frame in sys._current_frames().items():
+            if ident != own and not _awaits_work(frame) and self._resting.get(ident) != _place(frame):
+                name = next((each.name for each in threading.enumerate() if each.ident == ident), "")
+                return f"the thread `{name}`"
+        return None
 
     @staticmethod
     def _child_usage() -> tuple[float, ...]:
@@ -82,7 +91,30 @@ def _is(frame: FrameType, module: str, function: str) -> bool:
     return frame.f_code.co_name == function and frame.f_globals.get("__name__") == module
 
 
-def _has_timers(loop: Any) -> bool:
+def _current_loop(asyncio: Any) -> Any:
+    with warnings.catch_warnings(), suppress(RuntimeError):
+        warnings.simplefilter("ignore", DeprecationWarning)
+        return asyncio.get_event_loop()
+    return None
+
+
+def _busy_task(asyncio: Any, loop: Any) -> str | None:
+    coroutines = (task.get_coro() for task in asyncio.all_tasks(loop))
+    names = [getattr(each, "__qualname__", "") for each in coroutines if not _awaits_item(each)]
+    return f"the asyncio task `{min(names)}`" if names else None
+
+
+def _awaits_item(coroutine: Any) -> bool:
+    """A consumer at an empty queue, such as LiteLLM's logger. If it has a time-out, that shows as a timer."""
+    while frame := getattr(coroutine, "cr_frame", None):
+        if _is(frame, "asyncio.queues", "get"):
+            return bool(frame.f_locals["self"].empty())
+        coroutine = coroutine.cr_await
+    return False
+
+
+def _timer(loop: Any) -> str | None:
     """aiohttp's timers only close idle connections."""
     callbacks = (timer._callback for timer in getattr(loop, "_scheduled", ()) if not timer.cancelled())
-    return any(not str(getattr(each, "__module__", "")).startswith("aiohttp") for each in callbacks)
+    waiting = any(not str(getattr(each, "__module__", "")).startswith("aiohttp") for each in callbacks)
+    return "an asyncio timer" if waiting else None

@@ -13,6 +13,7 @@ from importlib import import_module
 from typing import Any
 
 from .channel import Channel
+from .forkserver import serve, shareable_modules
 from .leftovers import Leftovers
 from .patch import Patch
 from .task import Task, make_tool
@@ -39,7 +40,7 @@ class Worker:
         return {**answer, **self.finish()} if order["last"] else answer
 
     def finish(self) -> dict[str, Any]:
-        busy = (self._loop is not None and self._leftovers.tasks(self._loop)) or self._leftovers.threads()
+        busy = self._leftovers.task(self._loop) or self._leftovers.thread()
         if not busy:  # Work that goes on must not reach the real function.
             for patch in self._patches.values():
                 patch.undo()
@@ -86,8 +87,11 @@ def _failure(error: BaseException) -> dict[str, Any]:
 
 def main() -> None:
     settings = json.loads(sys.argv[2])
+    shared = sys.argv[3:]
     del sys.argv[1:]
     sys.path[0] = settings["root"]
+    if shared:
+        serve(shared)
     channel = Channel()
     try:
         worker = Worker(channel, settings["entry"], settings["patch"])
@@ -95,7 +99,7 @@ def main() -> None:
         channel.send(_failure(error))
         return
     folder = os.getcwd()
-    channel.send({"ready": True})
+    channel.send({"shareable": shareable_modules()})
     while True:
         order = channel.receive()
         if order.get("first"):

@@ -8,15 +8,15 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from collections.abc import Callable
+from functools import reduce
 from importlib import import_module
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import CodeType
 from typing import Any
 
+from .bodies import find_bodies
 from .task import Call
 
-_SEARCH_DEPTH = 6
 _CONTEXT_NAMES = {"self", "cls"}
 _CONTEXT_TYPES = ("Context", "Runtime", "RunnableConfig", "Injected", "CallbackManager")
 
@@ -26,9 +26,8 @@ class Patch:
         module, _, path = target.partition(":")
         found = reduce(getattr, path.split("."), import_module(module))
         self._tool, self._call = tool, call
-        self._originals = {each: each.__code__ for each in _bodies(found, path.rpartition(".")[2], module)}
-        if not self._originals:
-            raise TypeError(f"`{target}` is neither a Python function nor a tool made from one")
+        self._originals = {each: each.__code__ for each in find_bodies(found, target)}
+        self._returns_pair = getattr(found, "response_format", None) == "content_and_artifact"
         self._signatures = {each: inspect.signature(each) for each in self._originals}
 
     def apply(self, schema: dict[str, Any]) -> None:
@@ -41,7 +40,8 @@ class Patch:
             function.__code__ = code
 
     def _run(self, arguments: dict[str, Any]) -> Any:
-        return self._call(self._tool, arguments)
+        result = self._call(self._tool, arguments)
+        return (result, result) if self._returns_pair else result
 
 
 class _Hook:
@@ -107,41 +107,3 @@ def outer({cells}):
     code: CodeType = space["outer"](*original.co_freevars).__code__
     constants = tuple(hook if each == "hook" else each for each in code.co_consts)
     return code.replace(co_consts=constants, co_name=original.co_name)
-
-
-def _bodies(target: Any, name: str, module: str) -> list[FunctionType]:
-    """The user's functions behind a name: the function itself, or those that a tool object was made from."""
-    level, seen = [target], {id(target)}
-    others: list[FunctionType] = []
-    for _ in range(_SEARCH_DEPTH):
-        functions = [each for each in level if isinstance(each, FunctionType) and not _wraps(each)]
-        own = [each for each in functions if each.__module__ == module]
-        if named := [each for each in functions if each.__code__.co_name == name]:
-            return named
-        others = others or own or [each for each in functions if not _is_installed(each)]
-        level = list({id(p): p for each in level for p in _parts(each) if id(p) not in seen}.values())
-        seen.update(map(id, level))
-    return others or ([target] if isinstance(target, FunctionType) else [])
-
-
-def _wraps(function: FunctionType) -> bool:
-    return hasattr(function, "__wrapped__")
-
-
-def _is_installed(function: FunctionType) -> bool:
-    file = function.__code__.co_filename
-    return "-packages" in file or file.startswith(("<", inspect.__file__.rpartition("/")[0]))
-
-
-def _parts(value: Any) -> Iterator[Any]:
-    if isinstance(value, (type, ModuleType)):  # noqa: UP038, RUF100 - Python 3.9
-        return
-    if isinstance(value, MethodType):
-        yield from (value.__func__, value.__self__)
-    elif isinstance(value, partial):
-        yield from (value.func, *value.args)
-    elif isinstance(value, FunctionType) and not _wraps(value):
-        yield from inspect.getclosurevars(value).nonlocals.values()
-    else:
-        yield from getattr(value, "__dict__", {}).values()
-        yield from (getattr(value, slot, None) for slot in getattr(type(value), "__slots__", ()))
