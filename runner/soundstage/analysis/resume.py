@@ -73,6 +73,8 @@ def _changes(earlier: Plan, plan: Plan) -> Iterator[str]:
     if {trial.key for trial in earlier.trials} != {trial.key for trial in plan.trials}:
         yield _other_trials(earlier, plan)
         return
+    if added := [name for name in plan.tiers.keys() - earlier.suite if plan.command in plan.tiers[name]]:
+        yield f"it was planned before {listed(sorted(added))} existed"
     if edited := [name for name, now in plan.scenarios.items() if now.hash != earlier.scenarios[name].hash]:
         yield f"{listed(edited)} changed"
     if parts := [

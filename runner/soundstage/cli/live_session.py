@@ -29,6 +29,8 @@ from soundstage.models.charges import UnknownPrice, spent_on
 from soundstage.models.prices import Prices
 from soundstage.reports.console import print_lines
 from soundstage.reports.forecast import forecast_lines
+from soundstage.scenario.config import Config
+from soundstage.scenario.suite import Suite, load_suite
 from soundstage.system.files import shown
 
 Forecaster = Callable[[Run, Sequence[PlannedTrial]], list[Forecast]]
@@ -36,13 +38,19 @@ Forecaster = Callable[[Run, Sequence[PlannedTrial]], list[Forecast]]
 
 class LiveSession(Session):
     def __init__(
-        self, tier: Literal["benchmark", "judge"], options: Options, live: LiveOptions, venue: Venue
+        self,
+        tier: Literal["benchmark", "judge"],
+        options: Options,
+        live: LiveOptions,
+        venue: Venue,
+        *,
+        load: Callable[[Config], Suite] = load_suite,
     ) -> None:
         self._tier = tier
         self._earlier = _plan_in(options.out) if live.resume else None
         if self._earlier and self._earlier.command == tier:
             options, live = _as_before(self._earlier, options, live)
-        super().__init__(options, venue, (tier,), live=True)
+        super().__init__(options, venue, (tier,), live=True, load=load)
         self.live, self._prices = live, Prices(self.run.config.spec.prices)
 
     def live_plan(self, trials: list[PlannedTrial]) -> Plan:

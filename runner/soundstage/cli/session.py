@@ -1,7 +1,7 @@
 """What the commands that run trials have in common, from reading the inputs to the exit code."""
 
 import signal
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,9 +19,9 @@ from soundstage.engine.schedule import cores, execute
 from soundstage.engine.store import TrialWriter, claim_output, write_plan
 from soundstage.engine.venue import Venue
 from soundstage.reports.progress import Progress
-from soundstage.scenario.config import load_config
+from soundstage.scenario.config import Config, load_config
 from soundstage.scenario.selection import select
-from soundstage.scenario.suite import load_suite
+from soundstage.scenario.suite import Suite, load_suite
 from soundstage.system.files import shown
 
 LIVE_JOBS = 4
@@ -29,10 +29,16 @@ LIVE_JOBS = 4
 
 class Session:
     def __init__(
-        self, options: Options, venue: Venue, tiers: Collection[Tier], *, live: bool = False
+        self,
+        options: Options,
+        venue: Venue,
+        tiers: Collection[Tier],
+        *,
+        live: bool = False,
+        load: Callable[[Config], Suite] = load_suite,
     ) -> None:
         config = load_config(options.config)
-        suite = load_suite(config)
+        suite = load(config)
         self.options, self._tiers = options, tiers
         self.selection = select(
             config, suite, paths=options.paths, keywords=options.keywords, tags=options.tags, tiers=tiers

@@ -3,18 +3,19 @@
 import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from soundstage.core.errors import SoundstageError
 from soundstage.core.plan import PlannedTrial
 from soundstage.core.record import RESULTS_FORMAT, Status, TrialKey, TrialRecord
 from soundstage.engine.lane import Lane
-from soundstage.engine.modes import MODES, fixture_folder
+from soundstage.engine.modes import fixture_folder
+from soundstage.engine.recording import write_if_it_replays
 from soundstage.engine.store import RECORDINGS
 from soundstage.engine.trial import Trial
-from soundstage.recording.folder import MODEL_FILE, is_fixture_name, stage
-from soundstage.system.files import read_text
+from soundstage.recording.folder import MODEL_FILE, is_fixture_name
+from soundstage.system.files import hand_to_owner, read_text
 from soundstage.tools.mcp.fixture import file_name
 
 Files = dict[str, str]
@@ -27,6 +28,7 @@ def save_recording(out: Path, trial: Trial, record: TrialRecord) -> None:
         line = json.dumps({"format": RESULTS_FORMAT, "trial": record.key, "files": trial.services.files(1)})
         with (out / RECORDINGS).open("a", encoding="ascii") as file:
             file.write(f"\n{line}")  # The line end comes first, to close a line that a kill tore.
+        hand_to_owner(out / RECORDINGS)
     except (OSError, SoundstageError, RecursionError) as error:
         record.warnings.append(f"the trial cannot be kept as a fixture: {error}")
 
@@ -72,11 +74,4 @@ class Keeper:
         pinned = (file_name(name) for name, server in scenario.spec.mcp.items() if server.mode == "replay")
         files = {name: read_text(folder / name) for name in pinned} | kept.files
         files[MODEL_FILE] = files[MODEL_FILE].replace('"attempts": 1', f'"attempts": {kept.attempts}', 1)
-        staged = stage(folder, files)
-        try:
-            record = await Trial(lane, planned, scenario, replace(MODES["replay"], folder=staged.path)).play()
-            if record.status in kept.wanted:
-                staged.commit()
-            return record
-        finally:
-            staged.discard()
+        return await write_if_it_replays(lane, planned, scenario, files, kept.wanted)

@@ -21,10 +21,11 @@ from soundstage.scenario.scenario import Scenario
 class LiveTrials:
     out: Path
     judge: Judge | None = None
+    flow: bool = False
 
     async def __call__(self, lane: Lane, planned: PlannedTrial) -> TrialRecord:
         scenario = lane.run.suite.entries[planned.scenario].open()
-        trial = Trial(lane, planned, scenario, _mode(scenario))
+        trial = Trial(lane, planned, scenario, _mode(scenario, self.flow))
         record = await trial.play()
         if record.status in ("passed", "failed"):
             save_recording(self.out, trial, record)
@@ -35,10 +36,10 @@ class LiveTrials:
         return record
 
 
-def _mode(scenario: Scenario) -> Mode:
+def _mode(scenario: Scenario, flow: bool) -> Mode:
     """It is recorded on the side, unless that would start a server that is meant to stay replayed."""
     pinned = any(server.mode == "replay" for server in scenario.spec.mcp.values())
-    return Mode("record", "live" if pinned else "record", flow=False)
+    return Mode("record", "live" if pinned else "record", flow=flow)
 
 
 def _charges(trial: Trial) -> list[Charge]:

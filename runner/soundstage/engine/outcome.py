@@ -18,7 +18,7 @@ def write_up(
     planned: PlannedTrial, scenario: Scenario, evidence: Evidence, ending: Ending, judged: list[Check]
 ) -> TrialRecord:
     checks = _all_checks(scenario, evidence, ending, judged)
-    status, reason = _status(evidence, ending, checks)
+    status, reason = _status(evidence, ending, checks, votes_follow=planned.tier == "judge")
     turns = [event for event in evidence.transcript if isinstance(event, ModelTurn)]
     crashed = any(check.name == _EXIT_CODE and not check.passed for check in checks) and ending.exit_code
     return TrialRecord(
@@ -63,7 +63,9 @@ def _with_complaint(check: Check, ending: Ending) -> Check:
     return replace(check, message=f"the agent gave up: {ending.complaint}")
 
 
-def _status(evidence: Evidence, ending: Ending, checks: list[Check]) -> tuple[Status, str | None]:
+def _status(
+    evidence: Evidence, ending: Ending, checks: list[Check], *, votes_follow: bool
+) -> tuple[Status, str | None]:
     if evidence.misses:
         return "stale", evidence.misses[0].reason
     if evidence.errors:
@@ -73,7 +75,7 @@ def _status(evidence: Evidence, ending: Ending, checks: list[Check]) -> tuple[St
             "failed",
             f"{failed.name}: {failed.message or f'expected {failed.expected}, got {failed.actual}'}",
         )
-    if ending.stop_reason or ending.exit_code is None or not checks:
+    if ending.stop_reason or ending.exit_code is None or not (checks or votes_follow):
         return "error", f"the trial was not judged to its end ({ending.stop_reason or 'nothing was checked'})"
     if evidence.unused:
         return "stale", evidence.unused[0].reason

@@ -1,9 +1,10 @@
 """`record`: a fixture is written only from a trial that passes live and then passes again from the files."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from soundstage.core.plan import PlannedTrial
-from soundstage.core.record import TrialRecord
+from soundstage.core.record import Status, TrialRecord
 from soundstage.engine.lane import Lane
 from soundstage.engine.modes import MODES, Mode, fixture_folder
 from soundstage.engine.trial import Trial
@@ -25,13 +26,25 @@ async def keep_fixture(recorded: Trial, attempts: int = 1) -> TrialRecord:
         scenario = lane.run.suite.entries[scenario.name].open()
     scripted = recorded.mode.model == "script"
     planned = replace(recorded.planned, tier="deterministic" if scripted else "replay", trial=0)
-    staged = stage(fixture_folder(lane.run.config, scenario, planned), recorded.services.files(attempts))
+    record = await write_if_it_replays(lane, planned, scenario, recorded.services.files(attempts))
+    if record.status != "passed":
+        record.reason = f"it passed live but does not replay, so nothing was written: {record.reason}"
+    return record
+
+
+async def write_if_it_replays(
+    lane: Lane,
+    planned: PlannedTrial,
+    scenario: Scenario,
+    files: Mapping[str, str],
+    wanted: Collection[Status] = ("passed",),
+) -> TrialRecord:
+    """The record of a replay from `files`, which become the fixture if it ends in a `wanted` status."""
+    staged = stage(fixture_folder(lane.run.config, scenario, planned), files)
     try:
         record = await Trial(lane, planned, scenario, replace(MODES[planned.tier], folder=staged.path)).play()
-        if record.status == "passed":
+        if record.status in wanted:
             staged.commit()
-        else:
-            record.reason = f"it passed live but does not replay, so nothing was written: {record.reason}"
         return record
     finally:
         staged.discard()

@@ -13,7 +13,7 @@ from soundstage.core.codec import encode
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.plan import Plan
 from soundstage.core.record import TrialRecord
-from soundstage.system.files import shown, write_atomic, write_failure
+from soundstage.system.files import hand_to_owner, make_folder, shown, write_atomic, write_failure
 from soundstage.system.redaction import Redactor
 
 REPORTS = ("summary.json", "junit.xml", "comment.md", "report.html")
@@ -27,7 +27,7 @@ _LIVE_TIER = re.compile(rb'"tier":\s*"(?:benchmark|judge)"')
 def claim_output(out: Path, *, keep: bool = False) -> Iterator[Path | None]:
     """Lock a results folder and, unless `keep`, clear it. Gives the place that live results were moved to."""
     try:
-        out.mkdir(parents=True, exist_ok=True)
+        make_folder(out)
         lock = os.open(out, os.O_RDONLY | os.O_DIRECTORY)
     except OSError as error:
         raise write_failure(out, error) from None
@@ -86,7 +86,7 @@ def _move_aside(out: Path) -> Path:
     while aside.exists():
         number += 1
         aside = whole.with_name(f"{whole.name}-{stamp}-{number}")
-    aside.mkdir()
+    make_folder(aside)
     for name in OUR_FILES:
         if (out / name).exists():
             (out / name).rename(aside / name)
@@ -115,6 +115,7 @@ class TrialWriter:
         self._path, self._redactor, self._durable = out / "trials.jsonl", redactor, durable
         try:
             self._file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+            hand_to_owner(self._path)
         except OSError as error:
             raise write_failure(self._path, error) from None
 

@@ -13,7 +13,7 @@ from soundstage.scenario.scenario import Scenario
 
 async def grade(record: TrialRecord, scenario: Scenario, judge: Judge) -> list[Charge]:
     """Vote on each criterion of a trial that got to its end. The votes can only make its status worse."""
-    if record.status not in ("passed", "failed") or record.stop_reason:
+    if record.status not in ("passed", "failed") or record.stop_reason or not record.transcript:
         return []
     before = {"status": record.status, "reason": record.reason}
     ballots: list[Ballot] = []
@@ -51,6 +51,7 @@ def ungrade(record: TrialRecord) -> None:
         case {"before": {"status": "passed" | "failed" as status} as before}:
             record.status, record.reason = status, before.get("reason")
     record.checks = [check for check in record.checks if check.kind != "rubric"]
+    record.warnings = [warning for warning in record.warnings if not warning.startswith("rubric.")]
     record.judgments = []
 
 

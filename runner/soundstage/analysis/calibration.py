@@ -1,0 +1,106 @@
+"""Putting labelled conversations to the judge, and measuring how often it agrees."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+
+from soundstage.analysis.agreement import Agreement, measure_agreement
+from soundstage.analysis.labelled import Item
+from soundstage.core.record import RESULTS_FORMAT, Judgment
+from soundstage.engine.budget import Budget, OverBudget
+from soundstage.judge.panel import Ballot, Judge
+from soundstage.models.charges import Charge, UnknownPrice, total
+from soundstage.models.prices import Prices
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One label beside the judge's verdict."""
+
+    line: int
+    name: str
+    label: int | bool
+    judgment: Judgment | None
+    fault: str | None = None
+    """Why there is no verdict."""
+
+    @property
+    def verdicts(self) -> tuple[bool, bool]:
+        """Whether it passes, by the label and by the judge."""
+        assert self.judgment
+        passes = self.label if isinstance(self.label, bool) else self.label >= self.judgment.pass_mark
+        return passes, self.judgment.passed
+
+    @property
+    def scores(self) -> tuple[int, int | None] | None:
+        assert self.judgment
+        return None if isinstance(self.label, bool) else (self.label, self.judgment.score)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Calibration:
+    format: int = RESULTS_FORMAT
+    judge: str
+    labels: int
+    scores: Agreement | None
+    """On the exact score, for the labels that give one."""
+    verdicts: Agreement | None
+    """On pass or fail."""
+    disagreements: list[Finding]
+    unjudged: list[Finding]
+    cost: float | None
+
+
+class Calibrator:
+    def __init__(self, judge: Judge, prices: Prices, budget: float | None) -> None:
+        self._judge, self._prices = judge, prices
+        self._budget = None if budget is None else Budget(budget)
+        self._charges: list[Charge] = []
+
+    async def run(self, items: Sequence[Item], jobs: int, done: Callable[[Finding], None]) -> Calibration:
+        findings: dict[int, Finding] = {}
+        waiting = enumerate(items)
+
+        async def work() -> None:
+            for index, item in waiting:
+                findings[index] = await self._find(item)
+                done(findings[index])
+
+        await asyncio.gather(*(work() for _ in range(jobs)))
+        return self._measure([findings[index] for index in range(len(items))])
+
+    async def _find(self, item: Item) -> Finding:
+        finding = partial(Finding, item.label.line, item.name, item.label.verdict)
+        if item.judgment:
+            return finding(item.judgment)
+        try:
+            ballot = await self._vote(item)
+        except OverBudget as reason:
+            return finding(None, str(reason))
+        self._charges += ballot.charges
+        return finding(ballot.judgment, ballot.why_undecided if ballot.judgment.score is None else None)
+
+    async def _vote(self, item: Item) -> Ballot:
+        vote = partial(self._judge.vote, item.transcript, item.criterion, item.files)
+        if self._budget is None:
+            return await vote()
+        return await self._budget.spend("vote", vote, lambda ballot: total(ballot.charges, self._prices))
+
+    def _measure(self, findings: Sequence[Finding]) -> Calibration:
+        judged = [each for each in findings if each.fault is None]
+        scores = [each.scores for each in judged if each.scores]
+        cost = None
+        with suppress(UnknownPrice):
+            if not any(charge.estimated for charge in self._charges):
+                cost = total(self._charges, self._prices)
+        return Calibration(
+            judge=self._judge.spec.model,
+            labels=len(findings),
+            scores=measure_agreement(scores) if scores else None,
+            verdicts=measure_agreement([each.verdicts for each in judged]) if judged else None,
+            disagreements=[each for each in judged if len(set(each.scores or each.verdicts)) > 1],
+            unjudged=[each for each in findings if each.fault is not None],
+            cost=cost,
+        )

@@ -1,0 +1,63 @@
+"""Judging the trials of an earlier run."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from soundstage.analysis.results import Results
+from soundstage.core.plan import PlannedTrial
+from soundstage.core.record import TIERS, Tier, TrialKey, TrialRecord
+from soundstage.engine.forecast import Forecast, priced
+from soundstage.engine.lane import Lane
+from soundstage.engine.run import Run
+from soundstage.judge.grading import grade, ungrade
+from soundstage.judge.panel import Judge, expected_charges
+from soundstage.judge.question import written_out
+from soundstage.models.charges import bill
+from soundstage.models.estimate import estimate_tokens
+from soundstage.models.prices import Prices
+
+
+def judgeable(results: Results) -> dict[PlannedTrial, TrialKey]:
+    """Each stored trial, by its place in a judge run. Of a scenario's tiers, the most live one counts."""
+    tiers: dict[tuple[str, str | None], Tier] = {}
+    for trial in sorted(results.trials, key=lambda trial: TIERS.index(trial.tier)):
+        tiers[trial.scenario, trial.variant] = trial.tier
+    return {
+        PlannedTrial(trial.scenario, "judge", trial.trial, trial.variant): trial.key
+        for trial in sorted(results.trials, key=lambda trial: trial.trial)
+        if trial.tier == tiers[trial.scenario, trial.variant]
+    }
+
+
+@dataclass(frozen=True, slots=True)
+class StoredTrials:
+    """No agent runs, so a record's cost is the judge's alone."""
+
+    results: Results
+    keys: dict[PlannedTrial, TrialKey]
+    judge: Judge
+
+    async def __call__(self, lane: Lane, planned: PlannedTrial) -> TrialRecord:
+        scenario = lane.run.suite.entries[planned.scenario].open()
+        record = replace(
+            self.results.record(self.keys[planned]), tier="judge", critical=scenario.spec.critical
+        )
+        ungrade(record)
+        if record.status in ("stale", "skipped"):
+            record.status, record.reason = "error", f"the stored trial is {record.status}: {record.reason}"
+        elif record.status == "passed" and (record.stop_reason or not record.transcript):
+            record.status, record.reason = "error", "the stored trial has no whole conversation to judge"
+        bill(record, await grade(record, scenario, self.judge), Prices(lane.run.config.spec.prices))
+        return record
+
+    def forecast(self, run: Run, trials: Sequence[PlannedTrial]) -> list[Forecast]:
+        sizes: dict[PlannedTrial, list[int]] = {}
+        for planned in trials:
+            record = self.results.record(self.keys[planned])
+            sizes.setdefault(replace(planned, trial=0), []).append(len(written_out(record.transcript, {})))
+        forecasts = []
+        for planned, each in sizes.items():
+            rubric = run.suite.entries[planned.scenario].open().spec.rubric
+            charges = expected_charges(self.judge.spec, rubric, estimate_tokens(sum(each) // len(each)))
+            forecasts.append(priced(run, planned, len(each), charges))
+        return forecasts
