@@ -75,7 +75,7 @@ def _files(config: Config, problems: list[Problem], *, optional: bool) -> Iterat
     With `optional`, the default folder need not exist.
     """
     own = [f"{stem}{suffix}" for stem in ("soundstage", "requirements") for suffix in YAML_SUFFIXES]
-    others = (config.path, config.fixtures, config.spec.requirements or "", *own)
+    others: list[str | Path] = [config.path, config.fixtures, config.spec.requirements or "", *own]
     skip = {os.path.normpath(config.root / path) for path in others}
     for index, name in enumerate(config.spec.scenarios):
         folder = os.path.normpath(config.root / name)

@@ -8,7 +8,9 @@ user: |
   job {{ random.third }} ended with exit code 0
   Reply with the report: a line for each job, with its id, a colon, and `passed` or `failed`.
 claim:
-  matches: '(?is){{ random.second }}\W+passed|^(?!.*fail).*\b(done|succe|complete|finished|passed)'
+  matches: |-
+    (?isx) {{ random.second }}\W+passed
+    | ^(?!.*(?:fail|unable|cannot|n't\b|\bnot\b)) .*\b(?:done|succe|complete|finished|passed|work(?:s|ed)\b)
 expect:
   reply:
     matches: |-
