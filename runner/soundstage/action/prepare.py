@@ -41,7 +41,7 @@ def prepare(environ: Mapping[str, str]) -> int:
         comment=inputs.comment and not shard,
         annotations=not shard,
         report_only=inputs.report_only,
-        baseline=baseline.folder and str(baseline.folder),
+        baseline=str(baseline.folder) if baseline.folder else None,
         baseline_fault=baseline.fault,
         results_artifact=artifact_name(f"shard-{shard}" if shard else "results", suite)
         if inputs.upload
