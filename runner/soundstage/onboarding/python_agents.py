@@ -103,8 +103,8 @@ class _Finder:
             is_offered = re.search(
                 rf"""["']{name}["']|tools\s*=\s*\[[^\]]*\b{name}\b""", self.module.source.text
             )
-            call = f"{'await ' * is_async}agent.{name}({'messages' if parameter == 'messages' else 'task.message'})"
-            body = [*[_MESSAGES] * (parameter == "messages"), f"return str({call})"]
+            setup, argument = ([_MESSAGES], "messages") if parameter == "messages" else ([], "task.message")
+            body = [*setup, f"return str({'await ' * is_async}agent.{name}({argument}))"]
             shape = Shape.FUNCTION if _ENTRY_NAME.search(name) and parameter != "messages" else Shape.HELPER
             if not is_offered:
                 yield self._adapted(f"the function `{name}`", shape, body, is_async=is_async)

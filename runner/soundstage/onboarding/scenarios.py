@@ -90,7 +90,7 @@ def _calls_a_tool(tool: ToolSpec, call: Json, is_simulated: bool) -> Json:
 
 def _loop(call: Json) -> Json:
     return {
-        "description": "The agent gives up when the model calls a tool without end. An error is a fine way to.",
+        "description": "The agent gives up, with an error or not, when the model calls a tool without end.",
         "user": MESSAGE,
         "script": [{"call": call, "repeat": "forever"}],
         "expect": {"exit_code": {"one_of": [0, 1]}},
