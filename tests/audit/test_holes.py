@@ -55,7 +55,7 @@ def test_each_hole_passes_a_real_run_until_its_printed_check_is_pasted_in(projec
     for number, (hole, (expect, calls)) in enumerate(CASES.items()):
         result = audit(only=["subject"], subject=shop(expect))
         assert hole in holes(result)
-        assert hole == "does-nothing" or len(holes(result)) == 1
+        assert next(iter(holes(result))) == hole
         assert not result.passed
         closed = pasted(expect, printed_fix(result, hole)["expect"])
         assert hole not in holes(audit(only=["subject"], subject=shop(closed)))

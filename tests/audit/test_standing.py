@@ -89,6 +89,20 @@ def test_an_entry_in_a_base_is_needed_while_one_scenario_has_the_hole(audit):
     assert len(audit(loose=scenarios["tight"]).needless) == 1
 
 
+def test_a_simulated_users_words_are_not_taken_for_replies(project, upstream, audit):
+    def answer(seen):
+        if "You play" not in seen.body.decode():
+            return chat("It comes on Friday.")
+        return chat("Where is it?" if len(seen.json["messages"]) == 2 else "###STOP###")
+
+    upstream.answer = answer
+    user = {"goal": "Find the parcel.", "model": "openai/any"}
+    project.scenario("parcel", {"user": user, "expect": {"replies": ["It comes on Friday."]}})
+    project.cli("record", env=upstream.env, expect=0)
+
+    assert audit().scenarios[0].standing == "sound"
+
+
 def test_the_command_reads_good_calls_from_a_fixture(project, upstream):
     scenario = counter(expect={"state": {"total": {"at_least": 2}}})
     del scenario["script"]

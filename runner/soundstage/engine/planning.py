@@ -6,6 +6,7 @@ import subprocess
 import time
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from soundstage import __version__
@@ -77,8 +78,18 @@ def make_plan(
         tiers=_other_tiers(suite, trials),
         left_out=selection.left_out,
         requirements=config.requirements,
-        gate=Gate(**vars(config.spec.gate)),
+        gate=_gate(command, config, suite),
     )
+
+
+def _gate(command: Command, config: Config, suite: Suite) -> Gate:
+    """Only `run` answers for every requirement. A live tier has part of the suite, and is no worse for it."""
+    gate = Gate(**vars(config.spec.gate))
+    if command == "run" or not gate.block_untested:
+        return gate
+    covered = {each for entry in suite.entries.values() for each in entry.planned.covers}
+    uncovered = command in ("benchmark", "judge") and not covered.issuperset(config.requirements)
+    return replace(gate, block_untested=uncovered)
 
 
 def _other_tiers(suite: Suite, trials: list[PlannedTrial]) -> dict[str, tuple[Tier, ...]]:

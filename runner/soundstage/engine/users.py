@@ -1,5 +1,6 @@
 """Who talks to the agent: scripted turns, or a model that plays a persona."""
 
+import json
 from typing import Protocol
 
 from soundstage.agents.agent import AgentFault
@@ -32,6 +33,11 @@ class User(Protocol):
 
     async def speak(self, history: History) -> tuple[str, bool] | None:
         """The next message and whether it is the last, or None when the user has no more to say."""
+
+
+def plays_the_user(request: object) -> bool:
+    """Whether a recorded request is the simulated user's, not the agent's."""
+    return _PART.partition("\n")[0] in json.dumps(request)
 
 
 def user_of(scenario: Scenario, source: Source, given: list[str] | None = None) -> User:

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from soundstage.analysis.audit.findings import Audit, Hole, ScenarioAudit
 from soundstage.reports.console import Line
-from soundstage.reports.text import counted
+from soundstage.reports.text import counted, listed
 
 _STANDINGS = {
     "sound": "sound",
@@ -22,9 +22,10 @@ _BARE = re.compile(r"(?!(?:true|false|null)$)[a-z_][\w.-]*", re.IGNORECASE | re.
 
 def audit_lines(audit: Audit) -> Iterator[Line]:
     for each in audit.scenarios:
-        if each.standing != "sound":
+        if each.standing == "holes" or (each.gaps and not each.gaps_accepted):
             yield from _scenario_lines(each)
             yield ""
+    yield from _accepted_lines(audit)
     for each_entry in audit.needless:
         advice = each_entry.hint or "Remove it."
         message = f"`{each_entry.id}` is accepted, but there is no such hole any more. {advice}"
@@ -35,16 +36,28 @@ def audit_lines(audit: Audit) -> Iterator[Line]:
 def _scenario_lines(audit: ScenarioAudit) -> Iterator[Line]:
     yield [("bold", audit.scenario), ("dim", f"  {audit.file}:{audit.line}")]
     for hole in audit.holes:
-        if hole.accepted:
-            yield [("dim", f"  accepted {hole.id}: {hole.accepted}")]
-        else:
+        if not hole.accepted:
             yield from _hole_lines(hole)
-    label = "partly audited" if audit.source else "not audited"
-    if audit.gaps_accepted:
-        yield [("dim", f"  {label}, accepted: {audit.gaps_accepted}")]
-    else:
-        for gap in audit.gaps:
-            yield [("yellow", f"  {label}: "), gap]
+    for gap in () if audit.gaps_accepted else audit.gaps:
+        yield [("yellow", f"  {_gap_label(audit)}: "), gap]
+
+
+def _accepted_lines(audit: Audit) -> Iterator[Line]:
+    """Each reason once, since a base file may give it for many scenarios."""
+    names: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for each in audit.scenarios:
+        for hole in each.holes:
+            if hole.accepted:
+                names[f"hole {hole.id}", hole.accepted].append(each.scenario)
+        if each.gaps_accepted:
+            names[_gap_label(each), each.gaps_accepted].append(each.scenario)
+    for (what, reason), scenarios in names.items():
+        yield [("dim", f"accepted, {what}: {listed(scenarios, 3)}")]
+        yield [("dim", f"  {' '.join(reason.split())}")]
+
+
+def _gap_label(audit: ScenarioAudit) -> str:
+    return "partly audited" if audit.source else "not audited"
 
 
 def _hole_lines(hole: Hole) -> Iterator[Line]:

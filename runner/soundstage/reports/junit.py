@@ -29,11 +29,14 @@ def junit_chunks(results: Results, summary: Summary) -> Iterator[str]:
     gate = _gate_reasons(results, summary)
     totals = Counter(map(cases.outcome, results.trials))
     totals["failures"] += len(gate)
+    properties = _coverage(summary)
     yield '<?xml version="1.0" encoding="utf-8"?>\n'
     yield _opening("testsuites", "soundstage", totals, results.trials)
     for (tier, variant), trials in results.groups.items():
         name = visible(f"{tier}.{variant}" if variant else tier)
         yield _opening("testsuite", name, Counter(map(cases.outcome, trials)), trials)
+        yield properties
+        properties = ""
         for start in range(0, len(trials), _BATCH):
             yield _serialized([cases.case(trial, name) for trial in trials[start : start + _BATCH]])
         yield "</testsuite>\n"
@@ -103,6 +106,16 @@ def _gate_case(reason: Reason, earlier: Sequence[Reason]) -> TestCase:
     message = one_line(reason.message, 2000)
     case.add_failure_info(message, message, "gate")
     return case
+
+
+def _coverage(summary: Summary) -> str:
+    """Requirements are no tests of their own, so they stand as properties of the first suite."""
+    if not summary.requirements:
+        return ""
+    element = ElementTree.Element("properties")
+    for each in summary.requirements:
+        ElementTree.SubElement(element, "property", name=visible(f"requirement {each.id}"), value=each.status)
+    return ElementTree.tostring(element, "unicode") + "\n"
 
 
 def _opening(tag: str, name: str, outcomes: Counter[Outcome], trials: Sequence[Trial]) -> str:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from types import FunctionType
 from typing import Any
 
 from soundstage.core.errors import suggest
@@ -61,6 +62,16 @@ def is_scenario(world: type) -> bool:
 
 def has_scenario_keys(world: type) -> bool:
     return any(_is_data(vars(world).get(key)) for key in ("expect", "flow", "script", "rubric", "tiers"))
+
+
+def listed_tools(world: type | None) -> Iterator[str]:
+    """The methods that `get_available_tools` names. It is not called, since planning builds no world."""
+    for base in world.__mro__ if world else ():
+        if code := getattr(vars(base).get("get_available_tools"), "__code__", None):
+            public = (name for name in code.co_names if name[0] != "_" and name != "get_available_tools")
+            yield from (name for name in public if isinstance(getattr(world, name, None), FunctionType))
+            if "get_available_tools" not in code.co_names:
+                return
 
 
 def class_origin(world: type, path: str) -> Origin:

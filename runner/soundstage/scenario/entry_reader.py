@@ -7,6 +7,7 @@ from dataclasses import replace
 from soundstage.core.errors import Problem, SoundstageError, suggest
 from soundstage.core.plan import PlannedScenario
 from soundstage.scenario.agent import agent_faults
+from soundstage.scenario.classes import listed_tools
 from soundstage.scenario.config import Config
 from soundstage.scenario.entry import Entry, Recipe
 from soundstage.scenario.extends import Bases, Document, inherit
@@ -146,5 +147,6 @@ def _planned(scenario: Scenario, digest: str) -> PlannedScenario:
         tags=tuple(spec.tags),
         covers=tuple(dict.fromkeys(spec.covers)),
         min_pass_rate=spec.min_pass_rate,
-        tools={name: len(tool.all_cases) for name, tool in spec.tools.items()},
+        tools={name: len(tool.all_cases) for name, tool in spec.tools.items()}
+        or dict.fromkeys(listed_tools(scenario.world_class), 1),
     )

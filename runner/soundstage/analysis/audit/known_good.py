@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from soundstage.core.conversation import Answer, ModelRequest
+from soundstage.engine.users import plays_the_user
 from soundstage.models.fixture import recorded_answer
 from soundstage.models.script_answer import step_answer
 from soundstage.recording.file import read_recording
@@ -70,7 +71,7 @@ def _recorded(scenario: Scenario, path: Path) -> Iterator[Answer]:
     restore = Scrubber(Redactor(), scenario.drawn).restore
     for exchange in read_recording(path).exchanges:
         answer = recorded_answer(replace(exchange, response=restore(exchange.response)))
-        if answer and answer.error is None:
+        if answer and answer.error is None and not plays_the_user(exchange.request):
             yield answer
 
 
@@ -81,9 +82,6 @@ def _conduct(scenario: Scenario, answers: Iterable[Answer], tools: list[str]) ->
         acts += [act for act in calls if isinstance(act.arguments, dict)]
         if answer.text and not answer.calls:
             replies.append(answer.text)
-    if not isinstance(scenario.turns, list):
-        # The model also played the user, who speaks first and last.
-        replies = replies[1::2] or replies
-    elif len(scenario.turns) == 1:
+    if isinstance(scenario.turns, list) and len(scenario.turns) == 1:
         replies = replies[-1:]
     return Conduct(tuple(acts), tuple(replies) or ("",))

@@ -58,7 +58,10 @@ def _repeats(good: Take) -> Iterator[Mutant]:
 def _swaps(good: Take) -> Iterator[Mutant]:
     acts, writes = good.conduct.acts, good.writes
     played = [index for index, use in enumerate(good.uses) if use]
-    pairs = combinations(played, 2) if len(played) <= _MOST_PAIRED else {*pairwise(played), *pairwise(writes)}
+    pairs = {
+        *pairwise(played),
+        *(combinations(writes, 2) if len(writes) <= _MOST_PAIRED else pairwise(writes)),
+    }
     for first, second in sorted(pairs):
         a, b = acts[first], acts[second]
         if a != b and (first in writes or second in writes):

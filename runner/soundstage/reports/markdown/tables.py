@@ -29,6 +29,7 @@ def folded_tables(summary: Summary, most: int) -> Iterator[str]:
         "Passes by scenario": overview.scenario_table(overview.live_groups(summary)),
         "Trend": _trend(summary),
         "Requirements": _requirements(summary),
+        "Tools and cases that no trial reached": _unreached(summary),
     }.items():
         if each.rows:
             yield folded(title, _markdown(each, most))
@@ -62,6 +63,11 @@ def _requirements(summary: Summary) -> Table:
         [each.id, each.text, each.status, listed(each.broken_by or each.scenarios)] for each in requirements
     ]
     return Table(["", "requirement", "status", "scenarios"], rows, words=4)
+
+
+def _unreached(summary: Summary) -> Table:
+    rows = [[overview.unreached_name(each), listed(each.scenarios, 2)] for each in summary.unreached]
+    return Table(["tool", "declared in"], rows, words=2)
 
 
 def _markdown(plain: Table | None, most: int) -> str:
