@@ -49,7 +49,8 @@ CASES = {
     ),
     "express": (
         {
-            "s.mjs": "import 'ai'\napp.post('/ask', () => { const { prompt } = req.body; res.json({ text }) })\napp.listen(p)"
+            "s.mjs": "import 'ai'\napp.post('/ask', () => {"
+            " const { prompt } = req.body; res.json({ text }) })\napp.listen(p)"
         },
         {
             "url": f"{PORT}/ask",

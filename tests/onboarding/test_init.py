@@ -65,6 +65,7 @@ def test_a_function_gets_a_gate_that_finds_its_bugs_and_runs_no_real_tool(projec
         "answers": "passed",
         "calls-a-tool": "passed",
         "stops-a-loop": "failed",
+        "survives-a-rate-limit": "passed",
         "survives-an-unknown-tool": "failed",
         "survives-broken-arguments": "failed",
     }
@@ -78,9 +79,8 @@ def test_a_chat_loop_keeps_its_process_and_its_risky_tool_is_never_called(projec
     project.scenario("two", {"user": ["a\nb", "c"], "script": script, "expect": {"replies": ["1 A", "2 B"]}})
     project.scenario("quits", {"user": ["a", "bye", "c"], "script": script[:1], "expect": {"exit_code": 0}})
     result = project.cli("run", expect=1)
-    assert result.statuses == dict.fromkeys(("answers", "survives-an-unknown-tool", "two"), "passed") | {
-        "quits": "failed"
-    }
+    passing = ("answers", "survives-a-rate-limit", "survives-an-unknown-tool", "two")
+    assert result.statuses == dict.fromkeys(passing, "passed") | {"quits": "failed"}
     assert "ended before the conversation did" in result.trial("quits")["reason"]
 
 

@@ -254,6 +254,20 @@ def test_the_traces_of_a_session_are_turns_of_one_conversation(tmp_path):
     assert len(scenario["script"]) == 2
 
 
+def test_one_trace_may_hold_several_turns(tmp_path):
+    later = [USER, FINAL, {"role": "user", "content": "Thanks."}]
+    trace = langfuse({"input": [USER], "output": FINAL}, {"input": later, "output": FINAL}, input=ASKED)
+    assert imported(tmp_path, trace)["user"] == [ASKED, "Thanks."]
+
+
+def test_results_with_no_id_follow_their_calls(tmp_path):
+    asked = [J([{"id": each, "function": {"name": each, "arguments": "{}"}}]) for each in "ab"]
+    sent = [{"role": "tool", "content": each} for each in (asked[0], "for a", asked[1], "for b")]
+    first = {"input": [USER], "output": [{"role": "assistant", "content": each} for each in asked]}
+    scenario = imported(tmp_path, langfuse(first, {"input": [USER, *sent], "output": FINAL}))
+    assert scenario["tools"] == {"a": {"returns": "for a"}, "b": {"returns": "for b"}}
+
+
 def test_a_subagents_prompt_is_no_turn_and_a_failed_tool_raises(tmp_path):
     failure = {"gen_ai.tool.name": "track", "status": {"code": 2, "message": "Timed out"}}
     inner = genai(

@@ -97,6 +97,8 @@ class Setup:
         self._add_tools([*listed, *(tool for tool in tools.simulated if tool not in listed)] or tools.real)
         for name, text in first_scenarios(seen, tools, draft=candidate is _UNKNOWN).items():
             self._writer.add(self._folder / name, text, "scenario")
+        if tools.simulated or tools.real:
+            self._notes.append("Some scenarios play a model's mistakes, so the first run may find bugs.")
         if seen.trouble:
             self._notes.append("The agent did not work when it was tried. Check `agent:` in soundstage.yaml.")
         if "venv/bin/python" in str(candidate.agent):

@@ -87,7 +87,7 @@ class _Finder:
             for name, maker in module.built.items():
                 yield from self._object(name, maker)
         if module.has_main or module.runs_on_import:
-            yield self._script()
+            yield from self._scripts()
 
     def _function(self, function: Function) -> Iterator[Candidate]:
         parameters, name = required_parameters(function), function.name
@@ -129,21 +129,23 @@ class _Finder:
                 body = [f"return str((await agent.{name}.run(task.message)).output)"]
                 yield self._adapted(what, Shape.OBJECT, body)
 
-    def _script(self) -> Candidate:
+    def _scripts(self) -> Iterator[Candidate]:
+        """A script that asks for input may be a chat loop, or may only want an approval."""
         module, text = self.module, self.module.source.text
         target = f"-m {module.name}" if "." in module.name else shlex.quote(str(module.source.path))
         command = f"{self._interpreter} {target}"
         if prompt := module.input_prompt:
-            return self._candidate(
+            yield self._candidate(
                 "a chat loop", Shape.CHAT_LOOP, {"command": command, "input_prompt": prompt}
             )
         if re.search(r"sys\.argv|argparse|@click\.argument|typer", text):
             flag = re.search(rf"""["'](--{_MESSAGE.pattern})["']""", text)
             keys = {"command": " ".join(filter(None, (command, flag and flag[1], "{{ message }}")))}
-            return self._candidate("a script that takes an argument", Shape.SCRIPT, keys)
-        if re.search(r"sys\.stdin|\binput\(", text):
-            return self._candidate("a script that reads stdin", Shape.SCRIPT, {"command": command})
-        return self._candidate("a script", Shape.FIXED_SCRIPT, {"command": command})
+            yield self._candidate("a script that takes an argument", Shape.SCRIPT, keys)
+        elif re.search(r"sys\.stdin|\binput\(", text):
+            yield self._candidate("a script that reads stdin", Shape.SCRIPT, {"command": command})
+        else:
+            yield self._candidate("a script", Shape.FIXED_SCRIPT, {"command": command})
 
     @property
     def _interpreter(self) -> str:

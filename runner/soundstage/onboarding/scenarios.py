@@ -33,6 +33,8 @@ class Tools:
 def first_scenarios(seen: Sighting, tools: Tools, *, draft: bool = False) -> dict[str, str]:
     """The text of each file, by its name."""
     scenarios = {"answers": _answers(seen, tools, draft)}
+    if not draft:
+        scenarios["survives-a-rate-limit"] = _rate_limit(scenarios["answers"])
     if (tool := tools.subject) and not draft:
         call = {tool.name: call_arguments(sample_arguments(tool.parameters))}
         scenarios |= {
@@ -75,6 +77,15 @@ def _answers(seen: Sighting, tools: Tools, draft: bool) -> Json:
         "script": [{"say": ANSWER} | ({"repeat": seen.model_calls} if seen.model_calls > 1 else {})],
         "expect": {"reply": {"contains": ANSWER}} if seen.passes_answer else {"exit_code": 0},
         "flow": {key: value for key, value in flow.items() if value},
+    }
+
+
+def _rate_limit(answers: Json) -> Json:
+    return {
+        "description": "The agent tries again after one 429 from the provider.",
+        "user": MESSAGE,
+        "script": [{"error": 429}, *answers["script"]],
+        "expect": answers["expect"],
     }
 
 

@@ -6,6 +6,7 @@ of each message and part.
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal
 
 from soundstage.analysis.traces.conversation import Call, Item, Speech
@@ -42,7 +43,19 @@ def read_messages(value: Any, role: Role) -> list[Item]:
             last.calls += item.calls
         else:
             items.append(item)
-    return items
+    return list(_with_ids(items))
+
+
+def _with_ids(items: list[Item]) -> Iterator[Item]:
+    """A result that names no call answers the next one before it."""
+    waiting: list[Call] = []
+    for item in items:
+        if isinstance(item, Speech):
+            waiting = item.calls[::-1]
+        elif waiting and not (item.id or item.name):
+            call = waiting.pop()
+            item = replace(item, id=call.id, name=call.name)
+        yield item
 
 
 def is_message(value: Json) -> bool:
@@ -111,6 +124,8 @@ def _message(message: Json, default: Role) -> Iterator[Item]:
     parts = _parts(content)
     results = [read_result(part) for part in parts if is_result(part)]
     yield from results
+    if role == "tool" and parts and all("function" in part and "id" in part for part in parts):
+        role = "assistant"  # Some tracers give the calls, too, to the tool.
     if role == "tool" and not results and not is_definition(content):
         name = first_text(message, "name") or first_text(message, "role")
         holder = {**mapping(message.get("additional_kwargs")), **message}

@@ -95,9 +95,10 @@ class _Assembly:
             self._begin(span, opening)
         else:
             self._take_results(span.inputs)
-            is_new = self._follows_reply(span) if scope == self._scope else self._is_turn(span)
-            if is_new and (opening is None or scope != self._scope):
-                made.add([Speech("user", _user_text(span, opening))] if _user_text(span, opening) else [])
+            if scope != self._scope and self._is_turn(span) and (text := _user_text(span, opening)):
+                made.add([Speech("user", text)])
+            elif not after_tool and self._follows_reply(span):
+                made.add([Speech("user", _asked(span.inputs))])
         self._scope = scope
         if span.failed and not span.outputs:
             made.notes.append("A model call failed in the trace. To test that, add an `error:` step.")
