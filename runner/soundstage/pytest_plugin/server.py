@@ -76,7 +76,7 @@ def _message(record: TrialRecord, plan: Plan) -> str:
     first, *rest = wording.failure_lines(record) or [wording.headline(record)]
     stale = record.status == "stale"
     command = record_command([record.key], plan) if stale else rerun_command(record.key, plan)
-    advice = f"{'record it again' if stale else 'for the whole transcript, run'}: {command}"
+    advice = f"{'record' if stale else 'run'} again: {command}"
     return "\n".join(map(render, [f"{record.status}: {first}", *rest, f"at {wording.place(record)}", advice]))
 
 
