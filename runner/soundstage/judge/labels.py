@@ -77,6 +77,8 @@ def _rows(path: Path) -> Iterator[Row]:
     if not text.strip() or re.match(r"[\s\[]*(\{|\]|\Z)", text):
         return json_rows(text, path)
     rows = csv_rows(text, path, lambda cells: "label" in map(_column, cells))
+    if rows is None and '\n{"' in text:  # JSON Lines under a comment or a fence: say which line is at fault.
+        return json_rows(text, path)
     if rows is None:
         raise SoundstageError(Problem("has no header with a `label` column", shown(path), hint=_WHAT_TO_GIVE))
     return rows
