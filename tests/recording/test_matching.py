@@ -51,6 +51,16 @@ def test_explicit_defaults_and_bookkeeping_do_not_count(studio, extra):
     assert studio.hits(body | extra)
 
 
+def test_an_items_id_counts_only_in_a_reference(studio):
+    def responses(own, referred):
+        items = [{"id": own, "role": "user", "content": "hi"}, {"type": "item_reference", "id": referred}]
+        return call({"model": "m", "input": items}, "/responses")
+
+    studio.record(responses("msg_1", "msg_a"))
+    assert studio.hits(responses("msg_2", "msg_a"))
+    assert not studio.hits(responses("msg_1", "msg_b"))
+
+
 def test_tool_arguments_are_compared_as_json_with_their_own_nulls_and_booleans(studio):
     studio.record(with_call('{"a":1,"b":null,"strict":false}', content=None))
     assert studio.hits(with_call('{ "strict": false, "b": null, "a": 1.0 }', content="", refusal=None))

@@ -71,6 +71,7 @@ def _conversation(body: Json) -> Json:
     name = next((name for name in _MESSAGES if name in body), "messages")
     given = body.get(name) or []
     messages = _plain(given if isinstance(given, list) else [{"role": "user", "content": given}])
+    messages = [_unlabelled(message) for message in messages]
     skipped = {name, "model", *_BOOKKEEPING}
     settings = _plain({name: value for name, value in body.items() if name not in skipped})
     opening = next((n for n, each in enumerate(messages) if not is_system(each)), len(messages))
@@ -82,6 +83,13 @@ def _conversation(body: Json) -> Json:
         **{name: settings.pop(name) for name in _ALWAYS_COUNTS if name in settings},
         "settings": settings,
     }
+
+
+def _unlabelled(message: Any) -> Any:
+    """Some clients make up a random `id` for each item. It counts only where it stands in for the item."""
+    if mapping(message).keys() & {"role", "call_id"}:
+        return {name: value for name, value in message.items() if name != "id"}
+    return message
 
 
 def is_system(message: Any) -> bool:
