@@ -7,17 +7,16 @@ from soundstage.scenario.matchers import matches
 
 
 def check_claim(trial: Trial, checks: list[Check]) -> list[Check]:
-    claim = trial.scenario.spec.claim
-    contradicting = [check.name for check in checks if not check.passed]
-    if claim is None or not contradicting or not trial.replies:
+    """It only adds to a failure, so it is never listed as passed."""
+    failed = [check.name for check in checks if not check.passed]
+    if trial.scenario.spec.claim is None or not failed or not trial.replies:
         return []
+    check = trial.check(("claim",), "agent", _contradicted, failed)
+    return [] if check.passed else [check]
 
-    def contradicted(trial: Trial) -> Failure | None:
-        if not matches(claim, trial.reply):
-            return None
-        message = (
-            f"The agent claims success, but the evidence contradicts it: {listing(contradicting)} failed."
-        )
-        return Failure("no claim of success", show(trial.reply), max(trial.replies), message)
 
-    return [trial.check(("claim",), "reply", contradicted)]
+def _contradicted(trial: Trial, failed: list[str]) -> Failure | None:
+    if not matches(trial.scenario.spec.claim, trial.reply):
+        return None
+    message = f"The agent claims success, but the evidence contradicts it: {listing(failed)} failed."
+    return Failure("no claim of success", show(trial.reply), max(trial.replies), message)
