@@ -92,7 +92,9 @@ def test_stored_trials_of_any_tier_are_judged_with_their_files(project, upstream
     project.cli("run", "--jobs=1", "--out", "first", expect=1)
     upstream.answer = Scripted({"true": [2]})
     assert "Estimated cost of 3 trials: $" in judge("--from=first", "--dry-run", expect=0).text
+    project.scenario("absent", talk("edited", rubric=[{"text": "true", "files": "summary.md"}]))
     result = judge("--from=first", expect=1)
+    assert "only its rubric is applied anew (absent)" in result.text
     assert result.statuses == {"reads": "passed", "absent": "failed", "stale": "error"}
     assert "has no `summary.md`" in result.text
     assert len(upstream.seen) == 3

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from tests.analysis.stored import bare_line
 from tests.live.stand_in import PRICES, Scripted, greeting, refusal
 from tests.support.processes import wait_until
 from tests.support.project import Project
@@ -66,6 +67,20 @@ def test_errors_run_again_and_failures_do_not(project, upstream):
     assert second.asked == {"b": 2}
     assert Counter(trial["status"] for trial in result.trials) == {"failed": 1, "passed": 3}
     assert result.summary["notes"] == []
+
+
+def test_a_resume_is_gated_as_the_run_was(project, upstream):
+    project.configure(prices=PRICES, gate={"min_pass_rate": 0.1})
+    project.scenario("a", greeting())
+    project.write(
+        "base.jsonl", "".join(bare_line("a", "passed", "benchmark", number) for number in range(10))
+    )
+    upstream.answer = Scripted({"hello": ["hi", "no"]})
+    flags = ("--baseline=base.jsonl", "--min-pass-rate=0.9", "--budget=0.01")
+    project.cli("benchmark", *flags, env=upstream.env, expect=1)
+    result = project.cli("benchmark", "--resume", "--jobs=1", env=upstream.env, expect=1)
+    assert [reason["kind"] for reason in result.summary["reasons"]] == ["regression", "min_pass_rate"]
+    assert "9 of 10 trials left to run, with no budget" in result.text
 
 
 @pytest.fixture(scope="module")

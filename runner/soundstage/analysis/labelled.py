@@ -124,22 +124,16 @@ class Finder:
 def _criterion(label: Label, rubric: Sequence[Criterion]) -> Criterion:
     """One of the rubric's, by its text or its place, or else the label's own."""
     text, names = label.criterion, {f"rubric.{index}": each for index, each in enumerate(rubric)}
+    hint = f"Give {' or '.join(['its text', *names])}."
     if text is None and len(rubric) != 1:
-        raise label.refusal(
-            "has no `criterion`", f"Give its text{', or ' if names else ''}{' or '.join(names)}."
-        )
+        raise label.refusal("has no `criterion`", hint)
     if text and (text.isdecimal() or text.startswith("rubric.")) and text not in names:
-        raise label.refusal(
-            f"`{text}` names no criterion", f"Give its text{', or ' if names else ''}{' or '.join(names)}."
-        )
+        raise label.refusal(f"`{text}` names no criterion", hint)
     names |= {each.text.strip(): each for each in rubric}
     known = rubric[0] if text is None else names.get(text)
-    keys = known.model_dump(by_alias=True) if known else {"text": text}
-    if label.scale:
-        keys |= {
-            "scale": list(label.scale),
-            "pass": keys.get("pass") if list(label.scale) == keys.get("scale") else None,
-        }
+    keys: dict[str, object] = known.model_dump(by_alias=True) if known else {"text": text}
+    if label.scale and list(label.scale) != keys.get("scale"):
+        keys |= {"scale": list(label.scale), "pass": None}
     if label.pass_mark is not None:
         keys["pass"] = label.pass_mark
     try:

@@ -58,8 +58,9 @@ class LiveSession(Session):
         plan.setup = describe_setup(self.run.config, plan.trials)
         if self.live.min_pass_rate is not None:
             plan.gate = replace(plan.gate, min_pass_rate=self.live.min_pass_rate)
-        elif self._earlier and plan.gate.min_pass_rate is None:
+        elif self._earlier and (self._earlier.gate.min_pass_rate or 0) > (plan.gate.min_pass_rate or 0):
             plan.gate = replace(plan.gate, min_pass_rate=self._earlier.gate.min_pass_rate)
+        plan.baseline = str(self.live.baseline) if self.live.baseline else None
         return plan
 
     def carry_out(self, plan: Plan, job: Job, forecaster: Forecaster = forecast) -> int:
@@ -76,7 +77,8 @@ class LiveSession(Session):
             job = self._budgeted(job, plan, rest)
             if rest:
                 reopen(self.options.out, plan, rest.lines())
-                click.echo(f"Resuming: {len(trials):,} of {counted(len(plan.trials), 'trial')} left to run.")
+                left = f"{len(trials):,} of {counted(len(plan.trials), 'trial')} left to run"
+                click.echo(f"Resuming: {left}{', with no budget' if self.live.budget is None else ''}.")
             elif self.live.resume:
                 click.echo(f"There is no run to resume in {shown(self.options.out)}, so a new one starts.")
             self.play(plan, trials, job)
@@ -103,7 +105,7 @@ class LiveSession(Session):
             return None
         baseline = read_results([self.live.baseline])
         if self._earlier and self._is_this_run(baseline):
-            hint = "Name the folder that the earlier results were moved to."
+            hint = "Give `--baseline` the folder that the earlier results were moved to."
             raise SoundstageError(
                 Problem("is the run being resumed, not a baseline", baseline.name, hint=hint)
             )
@@ -124,9 +126,10 @@ def _plan_in(out: Path) -> Plan | None:
 
 
 def _as_before(earlier: Plan, options: Options, live: LiveOptions) -> tuple[Options, LiveOptions]:
-    """A flag that chooses trials may be left out of a resume, and then has the value that it had."""
-    shard = options.shard or (earlier.shard and (earlier.shard.index, earlier.shard.count))
+    """A flag that chooses or gates trials may be left out of a resume, and is then as it was."""
+    shard = options.shard or ((earlier.shard.index, earlier.shard.count) if earlier.shard else None)
     chooses = options.paths or options.keywords or options.tags or shard
     paths = options.paths if chooses else tuple(earlier.scenarios)
     options = options._replace(paths=paths, variants=options.variants or variants_of(earlier), shard=shard)
-    return options, live._replace(trials=live.trials or trials_each(earlier))
+    baseline = live.baseline or (Path(earlier.baseline) if earlier.baseline else None)
+    return options, live._replace(trials=live.trials or trials_each(earlier), baseline=baseline)

@@ -87,6 +87,8 @@ class Plan:
     gate: Gate = field(default_factory=Gate)
     setup: dict[str, str] = field(default_factory=dict)
     """In a live run, a hash of each thing beside the scenarios that shapes its trials, for `--resume`."""
+    baseline: str | None = None
+    """The `--baseline` of a live run, so that resuming it cannot leave the comparison out."""
     spent_on_errors: float = 0.0
     """What the error trials that `--resume` dropped had cost. A budget still counts it."""
     stopped: str | None = None

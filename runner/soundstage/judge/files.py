@@ -22,7 +22,7 @@ def files_for(patterns: Sequence[str], scenario: Scenario, changes: Sequence[Art
     if len(changes) >= MAX_ARTIFACTS:
         raise ScenarioError(f"a record keeps {MAX_ARTIFACTS} changed files, and this agent changed more")
     left = {each.path: each for each in (*_untouched(patterns, scenario), *changes)}
-    files = {}
+    files: dict[str, str] = {}
     for pattern in patterns:
         named = [each for each in left.values() if each.kind != "removed" and covers(pattern, each.path)]
         if not named:

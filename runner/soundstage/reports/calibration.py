@@ -17,11 +17,8 @@ def calibration_lines(calibration: Calibration, file: str) -> Iterator[Line]:
     for finding in calibration.unjudged:
         faults.setdefault(finding.fault or "", []).append(str(finding.line))
     for fault, lines in faults.items():
-        yield from (
-            [("magenta", "NOT JUDGED"), ("cyan", f" {file}:{listed(lines)}")],
-            f"  {one_line(fault, 600)}",
-            "",
-        )
+        yield [("magenta", "NOT JUDGED"), ("cyan", f" {file}:{listed(lines)}")]
+        yield from (f"  {one_line(fault, 600)}", "")
     measures = {"score": calibration.scores, "pass or fail": calibration.verdicts}
     if rows := [[name, *_figures(agreement)] for name, agreement in measures.items() if agreement]:
         yield from [*table(["", "agreed", "agreement", "95% interval", "Cohen's kappa"], rows), ""]

@@ -181,7 +181,8 @@ def _notes(results: Results, summary: Summary) -> Iterator[Line]:
         notes.append(overview.requirements_sentence(summary))
     # Trials that were cut short leave tools unreached, which says nothing about the suite.
     if summary.unreached and not (summary.counts["stale"] or summary.counts["error"] or summary.shard):
-        notes.append(f"No trial reached {listed([overview.unreached_name(x) for x in summary.unreached])}.")
+        names = dict.fromkeys(map(overview.unreached_name, summary.unreached))
+        notes.append(f"No trial reached {listed(list(names))}.")
     yield from ([("dim", one_line(note, _WIDTH))] for note in notes)
 
 
