@@ -7,6 +7,7 @@ Python 3.12 and Node copied in from each PREFIX. The builds are the ones that `-
 """
 
 import argparse
+import os
 import shutil
 import subprocess
 import tempfile
@@ -57,10 +58,11 @@ class Buildah:
         return subprocess.check_output([*self._argv, *arguments], text=True).strip()
 
     def build(self, tag: str, folder: Path, *options: str) -> float:
-        started = time.monotonic()
+        """The CPU seconds that it took, which other work on the machine changes far less than the clock's."""
+        started = sum(os.times()[2:4])
         fixed = ("--isolation=chroot", "--pull-never", "--layers", "--format=docker", "--quiet")
         self("build", *fixed, f"--tag={tag}", *options, folder)
-        return time.monotonic() - started
+        return sum(os.times()[2:4]) - started
 
     def build_contents(self, tag: str, contents: Contents, arguments: Mapping[str, str]) -> float:
         with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as archive:
@@ -120,7 +122,10 @@ def build_and_run(buildah: Buildah, folder: Path) -> None:
     commands = setup_commands(config, own_image=bool(image))
     steps = builds(Project(config, folder / "soundstage-results"), image, None, commands)
     seconds = sum(buildah.build_contents(step.tag, step.contents, step.arguments) for step in steps)
-    print(f"{folder.name}: built in {seconds:.0f} s, {megabytes(buildah.root(steps[-1].tag))} MB", flush=True)
+    print(
+        f"{folder.name}: built in {seconds:.0f} CPU s, {megabytes(buildah.root(steps[-1].tag))} MB",
+        flush=True,
+    )
     run_in(buildah, steps[-1].tag, folder)
 
 
@@ -140,7 +145,7 @@ def main() -> None:
         edit = {**runner_context(), "runner/soundstage/edited.txt": str(time.time()).encode()}
         edited = buildah.build_contents("edited", edit, {})
         root = buildah.root("runner")
-        print(f"Dockerfile: {cold:.0f} s cold, {warm:.0f} s unchanged, {edited:.0f} s after a source edit")
+        print(f"Dockerfile: {cold:.0f} CPU s cold, {warm:.0f} unchanged, {edited:.0f} after a source edit")
         print(
             f"{megabytes(root)} MB, of which the runner is {megabytes(root / 'opt/soundstage')}", flush=True
         )

@@ -194,6 +194,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     do_GET = do_POST = do_PUT = do_DELETE = serve
 
+    def handle(self):
+        with suppress(ConnectionError):
+            super().handle()
+
     def log_message(self, *arguments):
         pass
 

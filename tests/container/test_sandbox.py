@@ -51,10 +51,10 @@ def test_what_goes_wrong_in_a_sandbox_is_never_green(project, engine, tmp_path):
         "exit": (shell("echo hi; echo last words >&2; exit 3", "hi"), "failed", "last words"),
         "absent": (talk(agent={"command": "no-such-program"}), "failed", "no-such-program: No such file"),
         "slow": (talk(agent={"command": "sleep 600", "timeout": 0.2}), "failed", "not done after 0.2 s"),
-        "dies": (shell("echo hi; kill -9 $PPID", "hi"), "failed", "killed by signal 9"),
+        "dies": (shell("cat; kill -9 $PPID", "hi"), "failed", "killed by signal 9"),
         "linked": (linked, "failed", "a link out of its workspace"),
         "unstarted": (
-            talk(agent={"url": "http://127.0.0.1:{{ port }}".replace("{{ port }}", "1")}),
+            talk(agent={"url": "http://127.0.0.1:8000"}),
             "error",
             "needs `agent.start`",
         ),

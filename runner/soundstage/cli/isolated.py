@@ -66,7 +66,7 @@ def _move_live_results_aside(out: Path, inputs: list[Path], *, read: bool) -> No
     """The container sees nothing beside a results folder outside the checkout, so it could not do this."""
     tiers: set[str] = set()
     with suppress(SoundstageError):
-        tiers = {trial.tier for trial in read_results([out], lone_shard=True).trials}
+        tiers = {trial.tier for trial in read_results([out / "trials.jsonl"]).trials}
     if tiers.isdisjoint(("benchmark", "judge")):
         return
     if read or any(path.resolve().is_relative_to(out.resolve()) for path in inputs):

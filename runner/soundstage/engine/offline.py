@@ -7,12 +7,13 @@ from soundstage.core.record import TrialRecord
 _NO_NETWORK = (
     r"Temporary failure in name resolution|Name or service not known|Could not resolve host"
     r"|Network is unreachable|NameResolutionError|failed to lookup address|dns error"
-    r"|EAI_AGAIN|ENOTFOUND|ENETUNREACH|UnknownHostException|dial tcp: lookup|couldn't connect to 'https?:"
+    r"|\b(EAI_AGAIN|ENOTFOUND|ENETUNREACH)\b|UnknownHostException"
+    r"|dial tcp: lookup|couldn't connect to 'https?:"
 )
 _NAME = r"((?:[a-z0-9-]{1,63}\.){1,8}[a-z]{2,24})\b"
 # Those that name the very host that was looked up come before any address that is merely mentioned.
 _HOSTS = (
-    rf"(?:EAI_AGAIN|ENOTFOUND|resolve host:?|Failed to resolve|lookup|UnknownHostException:|host=) ?'?{_NAME}",
+    rf"(?:EAI_AGAIN|ENOTFOUND|resolve host:?|Failed to resolve|lookup|HostException:|host=) ?'?{_NAME}",
     rf"(?:fetch|download|request|connect)[^\n]{{0,40}}?https?://(?:[^/@\s]*@)?{_NAME}",
 )
 

@@ -3,11 +3,9 @@
 import json
 import os
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from soundstage.agents.address import Address
@@ -20,7 +18,7 @@ from soundstage.isolation.line import Message
 from soundstage.isolation.project import Project
 from soundstage.isolation.recipe import RUNNER_PYTHON
 from soundstage.isolation.sandbox import Sandbox
-from soundstage.system.docker.archive import gather, pack
+from soundstage.system.docker.archive import gather, packed
 from soundstage.system.docker.container import Container, Request, Share
 from soundstage.system.docker.engine import Engine
 from soundstage.system.environment import inherited
@@ -40,20 +38,19 @@ def sandboxes(project: Project, image: Image) -> Iterator[None]:
         message = f"holds over {MAX_PROJECT_BYTES >> 20} MB, which is too much to copy into each sandbox"
         hint = "List what the agent does not need in `container.exclude`."
         raise SoundstageError(Problem(message, shown(top), hint=hint))
-    with tempfile.NamedTemporaryFile(prefix="soundstage-", suffix=".tar") as archive:
-        pack({str(top): top.resolve(), **files}, archive, writable=True)
-        token = sandboxing.set(partial(SandboxLauncher, project, image, Path(archive.name)))
-        try:
-            yield
-        finally:
-            sandboxing.reset(token)
+    archive = packed({str(top): top.resolve(), **files})
+    token = sandboxing.set(partial(SandboxLauncher, project, image, archive))
+    try:
+        yield
+    finally:
+        sandboxing.reset(token)
 
 
 class SandboxLauncher:
     keeps_warm = False
     forks: ForkServers | None = None
 
-    def __init__(self, project: Project, image: Image, archive: Path) -> None:
+    def __init__(self, project: Project, image: Image, archive: bytes) -> None:
         self._project, self._image, self._archive = project, image, archive
         self._engine: Engine | None = None
         self._sandboxes: dict[Address, Sandbox] = {}
@@ -72,9 +69,7 @@ class SandboxLauncher:
         contents = {str(address.folder): address.folder}
         if address.home.is_dir():
             contents |= {str(address.home): address.home, **gather(address.home, str(address.home))}
-        with (belongings := address.folder / "belongings.tar").open("wb") as file:
-            pack(contents, file, writable=True)
-        await self._open(address, gateway, [belongings])
+        await self._open(address, gateway, [packed(contents)])
 
     async def start(self, launch: Launch, address: Address) -> Process:
         await self.prepare(address)
@@ -90,7 +85,11 @@ class SandboxLauncher:
         return await self._sandboxes[address].start(_portable(launch, address) | {"files": {}})
 
     async def route(self, url: str, address: Address) -> str | None:
-        parts = urlsplit(url)
+        try:
+            parts = urlsplit(url)
+            inner = parts.port or 80
+        except ValueError:
+            raise ScenarioError(f"`{url}` is not an http:// address") from None
         if address not in self._sandboxes or parts.hostname not in (
             "127.0.0.1",
             "localhost",
@@ -98,7 +97,7 @@ class SandboxLauncher:
             "0.0.0.0",
         ):
             raise ScenarioError("`--isolation trial` needs `agent.start`, and an `agent.url` on 127.0.0.1")
-        port = await self._sandboxes[address].door_to(parts.port or 80)
+        port = await self._sandboxes[address].door_to(inner)
         return None if port is None else parts._replace(netloc=f"127.0.0.1:{port}").geturl()
 
     async def release(self, address: Address) -> None:
@@ -107,7 +106,7 @@ class SandboxLauncher:
             await sandbox.close()
             del self._sandboxes[address]
 
-    async def _open(self, address: Address, gateway: Message | None, archives: Sequence[Path]) -> None:
+    async def _open(self, address: Address, gateway: Message | None, archives: Sequence[bytes]) -> None:
         spec = self._project.config.spec.container
         request = Request(
             image=self._image.name,

@@ -6,7 +6,6 @@ import socket
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from soundstage.agents.log import Log
@@ -28,7 +27,7 @@ class Sandbox:
         self._tasks: set[asyncio.Task[None]] = set()
         self._doors: dict[int, asyncio.Server] = {}
 
-    async def open(self, archives: Sequence[Path]) -> None:
+    async def open(self, archives: Sequence[bytes]) -> None:
         self._starting = asyncio.ensure_future(asyncio.to_thread(self._start, archives))
         try:
             stream = await asyncio.shield(self._starting)
@@ -80,7 +79,7 @@ class Sandbox:
         with suppress(SoundstageError):
             await asyncio.to_thread(self._container.remove)
 
-    def _start(self, archives: Sequence[Path]) -> socket.socket:
+    def _start(self, archives: Sequence[bytes]) -> socket.socket:
         self._container.create()
         for archive in archives:
             self._container.unpack(archive)

@@ -35,14 +35,20 @@ def digest(contents: Contents) -> str:
     return whole.hexdigest()
 
 
-def pack(contents: Contents, file: IO[bytes], *, writable: bool = False) -> None:
-    """With `writable` any user may change them, whichever owner the engine gives them."""
+def pack(contents: Contents, file: IO[bytes], *, mode: int = 0) -> None:
+    """`mode` is added to the permissions of each file."""
     with tarfile.open(fileobj=file, mode="w") as archive:
         for entry, data in _entries(contents):
-            entry.mode |= 0o222 if writable else 0
+            entry.mode |= mode
             archive.addfile(entry, data)
     file.flush()
     file.seek(0)
+
+
+def packed(contents: Contents) -> bytes:
+    """For a container. Any user may change the files, whichever owner the engine gives them."""
+    pack(contents, file := io.BytesIO(), mode=0o222)
+    return file.getvalue()
 
 
 def _entries(contents: Contents) -> Iterator[tuple[tarfile.TarInfo, io.BufferedIOBase | None]]:

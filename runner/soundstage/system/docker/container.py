@@ -90,9 +90,9 @@ class Container:
                 use_config_proxy=request.network != "none",
             )
 
-    def unpack(self, archive: Path) -> None:
-        with asking("copy files into the container"), archive.open("rb") as file:
-            self._engine.api.put_archive(self.name, "/", file)
+    def unpack(self, archive: bytes) -> None:
+        with asking("copy files into the container"):
+            self._engine.api.put_archive(self.name, "/", archive)
 
     def start(self) -> socket.socket:
         """Its stdin, and its output in frames. The listening begins first, so a quick exit loses nothing."""
@@ -105,7 +105,8 @@ class Container:
             # The SDK's own `wait` returns only at the end, so it cannot be known to have begun.
             url = f"{api.base_url}/v{api.api_version}/containers/{self.name}/wait"
             self._waiting = api.post(url, params={"condition": "removed"}, stream=True)
-            self._waiting.raise_for_status()
+            if not self._waiting.ok:
+                raise DockerException(self._waiting.text)
             api.start(self.name)
         return stream
 
