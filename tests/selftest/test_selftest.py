@@ -113,7 +113,7 @@ def test_an_agent_with_other_tools_records_and_replays_with_new_values(project, 
     project.configure(selftest={"agent": other_agent(project)})
     upstream.answer = other_model()
     recorded = project.cli(*LIVE, "--record", env=upstream.env, expect=0)
-    assert "Wrote 6 fixtures" in recorded.text
+    assert "Wrote 6 fixtures" in recorded.text and "No trial reached" not in recorded.text
     before, asked = set(re.findall(VALUE, json.dumps(recorded.trials))), len(upstream.seen)
     fixtures = [path.read_text() for path in project.root.glob("fixtures/selftest/*/model.json")]
     assert len(fixtures) == 6 and not re.search(VALUE, "".join(fixtures))

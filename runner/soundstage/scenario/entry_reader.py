@@ -147,6 +147,14 @@ def _planned(scenario: Scenario, digest: str) -> PlannedScenario:
         tags=tuple(spec.tags),
         covers=tuple(dict.fromkeys(spec.covers)),
         min_pass_rate=spec.min_pass_rate,
-        tools={name: len(tool.all_cases) for name, tool in spec.tools.items()}
-        or dict.fromkeys(listed_tools(scenario.world_class), 1),
+        tools=_lasting_tools(scenario) or dict.fromkeys(listed_tools(scenario.world_class), 1),
     )
+
+
+def _lasting_tools(scenario: Scenario) -> dict[str, int]:
+    """Each with its number of cases. A name with a random value in it is left out: no trial has it."""
+    return {
+        name: len(tool.all_cases)
+        for name, tool in scenario.spec.tools.items()
+        if not any(value in name for value in scenario.drawn.values())
+    }
