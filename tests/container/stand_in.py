@@ -37,7 +37,7 @@ LOOPBACK_UP = (
 
 @cache
 def without_network():
-    """The words that run a command with a loopback of its own and nothing else. Empty where none can be had."""
+    """The words that run a command with a loopback of its own and nothing else. Empty if that is refused."""
     words = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else []), sys.executable, "-ISc"]
     with suppress(OSError, subprocess.CalledProcessError):
         subprocess.run([*words, LOOPBACK_UP, sys.executable, "-ISc", ""], check=True, capture_output=True)
@@ -128,7 +128,11 @@ class StandIn(socketserver.ThreadingUnixStreamServer):
             [*(without_network() if box.host["NetworkMode"] == "none" else ()), *argv],
             cwd=box.config["WorkingDir"],
             env={"PATH": clean_environment()["PATH"], "FROM_THE_IMAGE": "yes", **box.env},
-            **{"stdin": pipe, "stdout": pipe, "stderr": pipe, "bufsize": 0, "start_new_session": True},
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            bufsize=0,
+            start_new_session=True,
         )
 
     def see_through(self, box):

@@ -6,9 +6,11 @@ from tests.support.scenarios import counter, no_model, talk
 BY_MCP = """
 import json, os, subprocess
 server = json.load(open(os.environ["SOUNDSTAGE_MCP_CONFIG"]))["mcpServers"]["world"]
-shim = subprocess.Popen([server["command"], *server["args"]], stdin=-1, stdout=-1, text=True, bufsize=1, env={})
+argv = [server["command"], *server["args"]]
+shim = subprocess.Popen(argv, stdin=-1, stdout=-1, text=True, bufsize=1, env={})
 hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "a", "version": "1"}}
-for number, call in enumerate([("initialize", hello), ("tools/call", {"name": "add", "arguments": {"amount": 2}})]):
+add = {"name": "add", "arguments": {"amount": 2}}
+for number, call in enumerate([("initialize", hello), ("tools/call", add)]):
     print(json.dumps({"jsonrpc": "2.0", "id": number, "method": call[0], "params": call[1]}), file=shim.stdin)
     shim.stdout.readline()
 """

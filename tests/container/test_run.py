@@ -16,7 +16,12 @@ from tests.support.project import clean_environment
 from tests.support.scenarios import counter, no_model, talk
 from tests.support.upstream import chat
 
-HANGS = "import os, time\nopen('pid.new', 'w').write(str(os.getpid()))\nos.rename('pid.new', 'pid')\ntime.sleep(600)"
+HANGS = """
+import os, pathlib, time
+pathlib.Path("pid.new").write_text(str(os.getpid()))
+os.rename("pid.new", "pid")
+time.sleep(600)
+"""
 NO_NETWORK = "npm error getaddrinfo EAI_AGAIN registry.npmjs.org"
 
 

@@ -1,7 +1,7 @@
 """The Dockerfile's first step: `bundle.py FOLDER REQUIREMENTS` gives the runner a Python of its own.
 
 The folder gets this interpreter, the pinned packages, and every shared library that they use, down to the C
-library and its loader. So it runs on any base that has `/bin/sh`, and sets no variable that an agent inherits.
+library and its loader. So it runs on any base that has `/bin/sh`, and leaves the variables alone.
 """
 
 import compileall
