@@ -16,11 +16,19 @@ from soundstage.scenario.spec.expect import RequestChecks
 Requests = dict[int, ModelRequest]
 """By their positions in the transcript."""
 
-NOT_REACHED = (
-    "The agent never reached Soundstage's gateway. Likely causes: a base URL that is hard-coded; "
+_CAUSES = (
+    "a base URL that is hard-coded; "
     "a `.env` file that overrides OPENAI_BASE_URL or its like; a hosted gateway, such as the Vercel AI SDK's "
-    "default; Bedrock or Vertex, which do not read those variables. "
+    "default; Bedrock or Vertex, which do not read those variables"
+)
+_NOT_REACHED = (
+    f"The agent never reached Soundstage's gateway. Likely causes: {_CAUSES}. "
     "If no call is right, say `flow: {model_calls: 0}`."
+)
+# A request that goes elsewhere has a placeholder key or no network, so it usually ends in a crash.
+_CRASHED = (
+    "The agent ended with an error before it reached Soundstage's gateway. "
+    f"If the error is about a key or a connection, likely causes: {_CAUSES}."
 )
 
 
@@ -29,8 +37,8 @@ def check_reached(trial: Trial) -> Iterator[Check]:
     if trial.expects_no_model_call:
         yield trial.check(key, "flow", _model_calls, 0)
     elif not trial.model_turns:
-        crashed = "The agent ended with an error before it called a model." if trial.exit_code else None
-        failure = Failure("at least one model call", "no model call seen", message=crashed or NOT_REACHED)
+        message = _CRASHED if trial.exit_code else _NOT_REACHED
+        failure = Failure("at least one model call", "no model call seen", message=message)
         yield trial.verdict(key, "agent", failure)
 
 
