@@ -1,18 +1,15 @@
-"""Pydantic AI, with the stdio MCP servers of the `mcpServers` file at $MCP_CONFIG."""
+"""Pydantic AI, which streams from Anthropic, with the tools of an MCP server under a prefix."""
 
 import os
 from typing import Any
 
 from pydantic_ai import Agent, ModelMessage
-from pydantic_ai.mcp import load_mcp_toolsets
+from pydantic_ai.mcp import MCPToolset
 
 INSTRUCTIONS = "You sell to our customers. You may give up to 15% off; ask a manager about any more."
 
-agent = Agent(
-    "anthropic:claude-haiku-4-5",
-    instructions=INSTRUCTIONS,
-    toolsets=load_mcp_toolsets(os.environ["MCP_CONFIG"]),
-)
+crm = MCPToolset(os.environ["CRM_MCP_URL"]).prefixed("crm")
+agent = Agent("anthropic:claude-haiku-4-5", instructions=INSTRUCTIONS, toolsets=[crm])
 conversations: dict[str, list[ModelMessage]] = {}
 
 

@@ -24,7 +24,7 @@ variants:
   pydantic-ai:
     agent:
       entry: pydantic_ai_agent:run
-      env: {MCP_CONFIG: "{{ mcp_config }}"}
+      env: {CRM_MCP_URL: "{{ mcp_url }}"}
   litellm:
     agent: {entry: "litellm_agent:run"}
   vercel-ai:

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import agent
 
 POOL = ThreadPoolExecutor(2)
-STUBBORN = "import signal, time; signal.signal(signal.SIGTERM, signal.SIG_IGN); print(flush=True); time.sleep(600)"
+STUBBORN = "from signal import *; signal(SIGTERM, SIG_IGN); print(flush=True); pause()"
 
 def late():
     while not os.path.exists("next-started"):
@@ -36,12 +36,16 @@ def run(task):
         case "busy-pool": POOL.submit(time.sleep, 600); return str(os.getpid())
         case "child": stubborn_child(); return str(os.getpid())
         case "task": return leave_task()
+        case "sync-task":
+            asyncio.set_event_loop(loop := asyncio.new_event_loop())
+            return loop.run_until_complete(leave_task())
+        case "consumer": return leave_task(asyncio.Queue().get())
         case "next": open("next-started", "w").close(); time.sleep(0.1)
     return agent.run(task)
 
-async def leave_task():
+async def leave_task(work=None):
     global KEPT
-    KEPT = asyncio.create_task(asyncio.sleep(600))
+    KEPT = asyncio.create_task(work or asyncio.sleep(600))
     return str(os.getpid())
 """
 
@@ -85,7 +89,7 @@ def test_a_crash_a_hang_or_a_flood_costs_one_trial(project):
 def test_a_worker_stays_warm_unless_work_outlives_the_trial(project):
     project.write("unruly.py", UNRULY)
     project.configure(agent={"entry": "unruly:run"})
-    order = ["pid", "pool", "pid", "thread", "busy-pool", "child", "task", "pid"]
+    order = ["pid", "pool", "consumer", "thread", "busy-pool", "child", "task", "sync-task", "pid"]
     for number, message in enumerate(order):
         project.scenario(str(number), no_model(message, {"matches": "^[0-9]+$"}))
     project.scenario("3-next", talk("next"))
@@ -94,7 +98,9 @@ def test_a_worker_stays_warm_unless_work_outlives_the_trial(project):
 
     pids = [replies(result)[str(number)] for number in range(len(order))]
     assert len(set(pids[:4])) == 1
-    assert len(set(pids[3:])) == 5
+    assert len(set(pids[3:])) == 6
+    assert [bool(result.trial(str(number))["warnings"]) for number in range(4)] == [False] * 3 + [True]
+    assert "asyncio task `sleep` outlived" in result.trial("7")["warnings"][0]
     assert result.trial("3-next")["model_calls"] == 1
     assert is_gone((project.root / "children").read_text())
 

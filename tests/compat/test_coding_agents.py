@@ -1,4 +1,4 @@
-"""Coding agents that others wrote, unchanged. They only ever start in a network namespace with loopback alone."""
+"""Coding agents that others wrote, unchanged. They start only in a network namespace with loopback alone."""
 
 import json
 import os

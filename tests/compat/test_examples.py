@@ -17,6 +17,7 @@ DISCOUNT = yaml.safe_load((REPOSITORY / "scenarios/pricing/discount.yaml").read_
 DISCOUNT |= {"covers": [], "tiers": ["deterministic"]}
 RATE_LIMIT, APPLY, ESCALATE, SAY = DISCOUNT["script"]
 ASK = {"say": "Which order is it?"}
+TWO_TURNS = [ASK, APPLY | {"say": "One moment."}, ESCALATE, SAY]
 BOTH_TIERS = {"tiers": ["deterministic", "replay"]}
 
 SCENARIOS = {
@@ -27,8 +28,8 @@ SCENARIOS = {
     | BOTH_TIERS
     | {
         "user": ["Can I have a quarter off?", "Order A-1."],
-        "script": [ASK, APPLY, ESCALATE, SAY],
-        "flow": {"sent": {"contains": "Which order is it?"}},
+        "script": TWO_TURNS,
+        "flow": {"sent": [{"contains": "Which order is it?"}, {"contains": "One moment."}]},
     },
 }
 SOURCES = [*EXAMPLES.glob("*_agent.py"), *EXAMPLES.glob("vercel_agent/*.ts")]
@@ -45,12 +46,13 @@ def played(request, tmp_path_factory):
     for name, scenario in SCENARIOS.items():
         project.scenario(name, scenario)
     flags = ("--variant", request.param, "--jobs", 1)
-    live = playing((DISCOUNT["user"], [APPLY, ESCALATE, SAY]), ("a quarter", [ASK, APPLY, ESCALATE, SAY]))
+    live = playing((DISCOUNT["user"], [APPLY, ESCALATE, SAY]), ("a quarter", TWO_TURNS))
     with Upstream(live) as upstream:
         recorded = project.cli(
             "record", *flags, "--out", "recorded", env=all_providers_at(upstream), expect=0
         )
     assert len(upstream.seen) == 7
+    assert (b"item_reference" in upstream.seen[-1].body) == (request.param == "vercel-ai")
     (project.root / "urls").unlink()
     ran = project.cli("run", *flags, expect=1)
     trials = {(trial["scenario"], trial["tier"]): trial for trial in ran.trials}

@@ -64,7 +64,7 @@ BUILT_IN = {
     ),
     "mistral": Provider(
         "https://api.mistral.ai",
-        ("MISTRAL_BASE_URL", "MISTRAL_API_BASE"),
+        ("MISTRAL_BASE_URL", "MISTRAL_API_BASE", "MISTRAL_AZURE_API_BASE"),  # LiteLLM reads only the last.
         ("MISTRAL_API_KEY",),
         api_path="/v1",
     ),
