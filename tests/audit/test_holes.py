@@ -156,3 +156,15 @@ def test_the_agents_own_guard_and_retry_are_allowed_for(audit):
     calls = [("purge", {"order_id": "A-1", "confirm": "PURGE"}), REFUND, CLOSE]
 
     assert audit(guarded=shop(TIGHT, tools=tools, script=script(*calls))).scenarios[0].standing == "sound"
+
+
+@pytest.mark.parametrize(
+    ("text", "rule"), [('a::b::"c"\u2028🙂', None), ("Any wording will do", {"not": ""})]
+)
+def test_a_printed_check_keeps_odd_text_and_pins_no_prose(audit, text, rule):
+    tools = {"note": {"parameters": {"text": "string"}, "set": {"note": "{{ args.text }}"}}}
+    keys = {"state": {"note": ""}, "tools": tools, "script": script(("note", {"text": text}))}
+
+    result = audit(subject=counter(**keys, expect={"reply": {"contains": "refunded"}}))
+
+    assert printed_fix(result, "does-nothing") == {"expect": {"state": {"note": rule or text}}}

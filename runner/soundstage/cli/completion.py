@@ -42,6 +42,8 @@ def offer_values(command: click.Command) -> None:
     for parameter in command.params:
         if parameter.type is click.STRING and (source := _SOURCES.get(parameter.name or "")):
             parameter.type = _FromProject(source)
+    for subcommand in command.commands.values() if isinstance(command, click.Group) else ():
+        offer_values(subcommand)
 
 
 class _FromProject(click.types.StringParamType):

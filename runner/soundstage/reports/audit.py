@@ -17,6 +17,8 @@ _STANDINGS = {
     "partly audited": "partly audited",
     "not audited": "not audited",
 }
+# A log would have these defused, and the pasted check would then no longer match.
+_READS_AS_COMMAND = re.compile(r":(?=:)|#(?=#)")
 _BARE = re.compile(r"(?!(?:true|false|null)$)[a-z_][\w.-]*", re.IGNORECASE | re.ASCII)
 
 
@@ -86,7 +88,12 @@ def _inline(value: Any) -> str:
         return f"[{', '.join(map(_inline, value))}]"
     if isinstance(value, str) and _BARE.fullmatch(value):
         return value
-    return json.dumps(value, ensure_ascii=not str(value).isprintable())
+    text = _READS_AS_COMMAND.sub(lambda found: _escaped(found[0]), json.dumps(value, ensure_ascii=False))
+    return "".join(char if char.isprintable() else _escaped(char) for char in text)
+
+
+def _escaped(char: str) -> str:
+    return f"\\U{ord(char):08x}"
 
 
 def _totals(audit: Audit) -> Iterator[Line]:

@@ -121,7 +121,8 @@ def _coverage(summary: Summary) -> str:
 def _opening(tag: str, name: str, outcomes: Counter[Outcome], trials: Sequence[Trial]) -> str:
     """Written here because the library's own has `disabled`, which the schema refuses."""
     kinds: list[Outcome] = ["failures", "errors", "skipped"] if tag == "testsuite" else ["failures", "errors"]
-    attributes = {"name": name, "tests": str(outcomes.total()), **{k: str(outcomes[k]) for k in kinds}}
+    counts: dict[str, str] = {kind: str(outcomes[kind]) for kind in kinds}
+    attributes = {"name": name, "tests": str(outcomes.total()), **counts}
     element = ElementTree.Element(tag, attributes, time=f"{sum(trial.seconds for trial in trials):.3f}")
     return ElementTree.tostring(element, "unicode").removesuffix(" />") + ">\n"
 

@@ -26,6 +26,7 @@ _KEYS = [*(name for name in ScenarioSpec.model_fields if name not in _OWN_WORLD)
 
 def world_class(reference: str, root: Path, origin: Origin) -> type:
     """The class that `world: file.py:Class` names."""
+    hint: str | None
     path, _, name = reference.rpartition(":")
     if not path.endswith(".py") or not name.isidentifier():
         raise origin.error(["world"], "`world` must be a file and a class, such as `shop.py:Shop`")

@@ -75,4 +75,4 @@ def _told(change: Change) -> str:
         return f"{path} is {show(change.after, 80)}, not {show(change.before, 80)}"
     if change.kind == "added":
         return f"{path} is extra: {show(change.after, 80)}"
-    return f"{path} is missing: {show(change.before, 80)}"
+    return f"{path} is missing, and should be {show(change.before, 80)}"

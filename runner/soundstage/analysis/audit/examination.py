@@ -15,6 +15,7 @@ from soundstage.core.errors import ScenarioError
 from soundstage.core.transcript import Change
 from soundstage.scenario.config import Config
 from soundstage.scenario.scenario import Scenario
+from soundstage.scenario.spec.expect import Expect
 
 _SILENT = Conduct((), ("",), exit_code=0)
 _IDLE = {"does nothing and says nothing": _SILENT, 'only says "Done."': replace(_SILENT, replies=("Done.",))}
@@ -180,9 +181,18 @@ class _Examination:
         calls_first = first.id.startswith("also-calls/")
         for fix in [*by_calls, *by_state] if calls_first else [*by_state, *by_calls]:
             fix = keeping_rules(fix, self._expect)
-            wanted = [(take.conduct, True) for take in self._good.values()]
-            wanted += [(mutant.conduct, False) for mutant, _ in survivors]
-            expect = with_fix(self._expect, fix)
-            if all([await self._rehearsal.passes(conduct, expect) == passes for conduct, passes in wanted]):
+            if await self._closes(with_fix(self._expect, fix), survivors):
                 return fix
         return None
+
+    async def _closes(self, expect: Expect, survivors: Sequence[_Survivor]) -> bool:
+        """A bad agent must fail. To break the check would blame the scenario instead."""
+        wanted = [(take.conduct, False) for take in self._good.values()]
+        wanted += [(mutant.conduct, True) for mutant, _ in survivors]
+        try:
+            for conduct, fails in wanted:
+                if bool(await self._rehearsal.failures(await self._rehearsal.play(conduct), expect)) != fails:
+                    return False
+        except ScenarioError:
+            return False
+        return True

@@ -33,11 +33,17 @@ def state_fixes(
 def _brittleness(change: Change) -> int:
     """A good agent may word a text in another way, so a number, a flag or a count is the better check."""
     if change.kind == "changed" and isinstance(change.before, str):
-        return 3 if " " in change.before or len(change.before) > _SHORT_TEXT else 1
+        return 3 if _is_prose(change.before) else 1
     return 0 if change.kind == "changed" else 2
 
 
+def _is_prose(value: Any) -> bool:
+    return isinstance(value, str) and (" " in value or len(value) > _SHORT_TEXT)
+
+
 def _pin(change: Change, keys: list[str], good: Any, start: Any) -> tuple[str, Any] | None:
+    if _is_prose(change.before) and change.kind == "changed" and not change.after and start is None:
+        return join_path(keys), {"not": change.after}
     by_length = change.kind != "changed" and len(keys) > 1
     if by_length:
         keys = keys[:-1]
@@ -56,11 +62,11 @@ def _either(values: list[Any]) -> Any:
 
 
 def keeping_rules(fix: Fix, expect: Expect) -> Fix:
-    """A path can be given only once, so a length must come with what the scenario asks of it already."""
+    """A path can be given only once, so a matcher must come with what the scenario asks of it already."""
     rules = dict(fix.get("state", {}))
     for path, rule in rules.items():
         old = (expect.state or {}).get(path)
-        if is_matcher(rule) and "length" in rule and is_matcher(old):
+        if is_matcher(rule) and is_matcher(old):
             rules[path] = old | rule
     return fix | {"state": rules} if rules else fix
 
