@@ -33,7 +33,8 @@ RUN apt-get update && apt-get install -y --no-install-recommends \
 COPY local /usr/local
 COPY certificates {CERTIFICATES}
 ENV PIP_CERT={CERTIFICATES} NODE_EXTRA_CA_CERTS={CERTIFICATES}
-RUN ldconfig && ln -s python3.12 /usr/local/bin/python && python -m ensurepip --default-pip
+RUN cd /usr/local/bin && ln -s python3.12 python3 && ln -s python3 python
+RUN ldconfig && python -m ensurepip --default-pip
 """
 NODE_BASE = """FROM debian
 COPY local /usr/local
