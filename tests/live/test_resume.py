@@ -72,9 +72,7 @@ def test_errors_run_again_and_failures_do_not(project, upstream):
 def test_a_resume_is_gated_as_the_run_was(project, upstream):
     project.configure(prices=PRICES, gate={"min_pass_rate": 0.1})
     project.scenario("a", greeting())
-    project.write(
-        "base.jsonl", "".join(bare_line("a", "passed", "benchmark", number) for number in range(10))
-    )
+    project.write("base.jsonl", "".join(bare_line("a", "passed", "benchmark", n) for n in range(10)))
     upstream.answer = Scripted({"hello": ["hi", "no"]})
     flags = ("--baseline=base.jsonl", "--min-pass-rate=0.9", "--budget=0.01")
     project.cli("benchmark", *flags, env=upstream.env, expect=1)

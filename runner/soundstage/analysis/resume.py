@@ -47,14 +47,8 @@ class Remainder:
             message = f"cannot be resumed, because {'; '.join(changes)}"
             raise SoundstageError(Problem(message, self.stored.name, hint=hint))
         spent = earlier.spent_on_errors + self._spent_on_errors()
-        return replace(
-            earlier,
-            scenarios=plan.scenarios,
-            gate=plan.gate,
-            baseline=plan.baseline,
-            spent_on_errors=spent,
-            stopped=None,
-        )
+        gated = replace(earlier, scenarios=plan.scenarios, gate=plan.gate, baseline=plan.baseline)
+        return replace(gated, spent_on_errors=spent, stopped=None)
 
     def _spent_on_errors(self) -> float:
         spent = 0.0

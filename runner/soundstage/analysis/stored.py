@@ -45,9 +45,7 @@ class StoredTrials:
         ungrade(record)
         then = self.results.scenarios.get(planned.scenario)
         if then and then.hash and then.hash != lane.run.suite.entries[planned.scenario].planned.hash:
-            record.warnings.append(
-                "the scenario has changed since this trial ran, and only its rubric is applied anew"
-            )
+            record.warnings.append("the scenario has changed since, and only its rubric is applied anew")
         if record.status in ("stale", "skipped"):
             record.status, record.reason = "error", f"the stored trial is {record.status}: {record.reason}"
         elif record.status == "passed" and (record.stop_reason or not record.transcript):
