@@ -24,14 +24,20 @@ OFFLINE = [
 def copy_action(folder):
     """The files that the Action needs, since `act` copies its whole folder for each job."""
     shutil.copytree(REPOSITORY / "runner", folder / "runner")
-    shutil.copy(REPOSITORY / "action.yml", folder)
+    for name in ("action.yml", "Dockerfile"):
+        shutil.copy(REPOSITORY / name, folder)
     return folder
+
+
+def copyable(name):
+    workflow = yaml.safe_load((TEMPLATES / name).read_text())
+    workflow["on"] = workflow.pop(True)
+    return workflow
 
 
 def without_containers(name):
     """A copyable workflow, with `isolation: none` on each use of the Action that runs trials."""
-    workflow = yaml.safe_load((TEMPLATES / name).read_text())
-    workflow["on"] = workflow.pop(True)
+    workflow = copyable(name)
     for job in workflow["jobs"].values():
         for step in job["steps"]:
             if step.get("uses") == "OWNER/soundstage@main" and "merge" not in step.setdefault("with", {}):
@@ -75,6 +81,7 @@ class Consumer(Project):
             "STAND_IN_REMOTE": self.remote,
             "STAND_IN_BRANCH": branch,
             "STAND_IN_ARTIFACTS": self.github.store,
+            "STAND_IN_CACHE": self.folder / "cache",
             "STAND_IN_RUN": self.runs,
             **(env or {}),
         }
@@ -97,7 +104,11 @@ class Consumer(Project):
         process = subprocess.run(
             command,
             cwd=self.root,
-            env=clean_environment(ACT_DISABLE_VERSION_CHECK="1", **_installer_settings()),
+            env=clean_environment(
+                ACT_DISABLE_VERSION_CHECK="1",
+                DOCKER_HOST=f"unix://{self.folder}/no-engine",  # or `act` looks for the machine's own
+                **_installer_settings(),
+            ),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -5,9 +5,10 @@ import subprocess
 
 import pytest
 
-from tests.compat.act import TEMPLATES, Consumer, copy_action, without_containers
+from tests.compat.act import TEMPLATES, Consumer, copy_action, copyable, without_containers
+from tests.container.stand_in import StandIn
 from tests.github.support import DISCOUNT
-from tests.support.github import FakeGitHub
+from tests.support.github import TOKEN, FakeGitHub
 from tests.support.project import REPOSITORY, clean_environment
 from tests.support.upstream import chat
 
@@ -85,6 +86,29 @@ def test_the_gate_goes_green_then_red_and_edits_its_comment_when_the_agent_is_me
     assert run.code == 0, run.log
     assert github.writes == [("POST", "/issues/7/comments"), ("PATCH", "/issues/comments/1")]
     assert "the gate holds" in github.comments[0]["body"]
+
+
+def test_by_default_the_gate_asks_for_a_container_and_a_later_job_loads_its_image_from_the_cache(
+    shop, github
+):
+    gate = copyable("soundstage.yml")
+    # An image is named after its project's path, which `act` changes for each job and GitHub does not.
+    gate["jobs"]["soundstage"]["steps"][1]["with"] = {"working-directory": str(shop.root)}
+    shop.scenario("discount", DISCOUNT)
+    shop.push("main")
+    with StandIn() as engine:
+        run = shop.act(gate, "push", "main", env=engine.env)
+    assert (run.code, bool(engine.builds)) == (0, True), run.log
+
+    shop.write("agent.py", "def run(task):\n    return 'No.'")
+    shop.push("change")
+    with StandIn() as engine:
+        run = shop.act(gate, "pull_request", env=engine.env)
+    assert (run.code, engine.builds) == (1, []), run.log
+    assert "Broke: discount" in github.comments[0]["body"]
+    assert engine.box.host["NetworkMode"] == "none"
+    assert TOKEN not in str(engine.box.config)
+    assert "Main Save the image" not in run.log
 
 
 def test_three_shards_merged_give_the_verdicts_of_one_run(shop, github):

@@ -4,4 +4,4 @@ inputs:
   path: {description: As in the real action.}
   key: {description: As in the real action.}
   restore-keys: {description: As in the real action.}
-runs: {using: node24, main: ../main.mjs}
+runs: {using: node24, main: main.mjs}
