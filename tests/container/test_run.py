@@ -86,6 +86,7 @@ def test_what_root_writes_in_a_workspace_belongs_to_its_owner(project):
         os.chown(path, 1001, 1001)
     project.cli("run", "-k", "passes", "--out", "results/first", expect=0)
     project.cli("run", "-k", "crashes", expect=1)
+    project.cli("report", "results/first", "--out", "merged", expect=0)
     assert [path for path in project.root.rglob("*") if path.stat().st_uid != 1001] == []
     assert not list(project.root.rglob("__pycache__"))
 

@@ -8,7 +8,7 @@ from soundstage.analysis.results import Results
 from soundstage.analysis.sources import PLAN_FILE, TRIALS_FILE
 from soundstage.core.codec import encode
 from soundstage.core.plan import Plan, PlannedScenario, PlannedTrial
-from soundstage.system.files import write_atomic, write_failure
+from soundstage.system.files import hand_to_owner, write_atomic, write_failure
 
 
 def write_merged(results: Results, out: Path) -> None:
@@ -22,6 +22,7 @@ def write_merged(results: Results, out: Path) -> None:
         with partial.open("wb") as file:
             for line in results.lines(trial for trial in results.trials if trial.recorded):
                 file.write(line + b"\n")
+        hand_to_owner(partial)
         partial.replace(out / TRIALS_FILE)
     except OSError as error:
         raise write_failure(out / TRIALS_FILE, error) from None

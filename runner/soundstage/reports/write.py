@@ -10,7 +10,7 @@ from soundstage.analysis.summary import Summary
 from soundstage.reports.html import html_chunks
 from soundstage.reports.junit import junit_chunks
 from soundstage.reports.markdown import render_comment
-from soundstage.system.files import write_atomic, write_failure
+from soundstage.system.files import hand_to_owner, write_atomic, write_failure
 
 
 def write_reports(
@@ -33,6 +33,7 @@ def _write_chunks(path: Path, chunks: Iterable[str]) -> None:
     try:
         with partial.open("w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
             file.writelines(chunks)
+        hand_to_owner(partial)
         partial.replace(path)
     except OSError as error:
         raise write_failure(path, error) from None
