@@ -74,6 +74,16 @@ def test_nothing_is_overwritten_or_written_elsewhere(tmp_path):
     assert (tmp_path / "scenarios/trace.yaml").read_text() == "mine"
 
 
+def test_a_message_that_is_left_out_is_told_of(tmp_path):
+    Project(tmp_path)
+    (tmp_path / "t.json").write_text(
+        json.dumps([*chat(("查询", {}, 1)), {"role": "critic", "content": "No."}])
+    )
+    assert "A message is left out" in invoke(tmp_path, "import", "t.json").output
+    assert list(read_yaml(tmp_path / "scenarios/t.yaml")[0]["tools"]) == ["查询"]
+    invoke(tmp_path, "check")
+
+
 def test_without_tools_the_checks_use_what_the_model_asked_for(tmp_path):
     scenario = imported(tmp_path, chat(), "--no-tools")
     assert "tools" not in scenario

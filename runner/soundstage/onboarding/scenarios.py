@@ -47,7 +47,7 @@ def first_scenarios(seen: Sighting, tools: Tools, *, draft: bool = False) -> dic
             )
     if (tools.simulated or tools.real) and not draft:
         scenarios["survives-an-unknown-tool"] = _mistake(
-            "calls a tool that does not exist", {"call": {"no_such_tool": {}}}
+            "calls a tool that does not exist", {"fault": "unknown_tool"}
         )
     base = {"extends": TOOLS_FILE} if tools.simulated else {}
     return {

@@ -96,7 +96,7 @@ def _tool_names(traced: set[str], clean: Callable[[Any], Any]) -> dict[str, str]
     """Tools go by their bare names, unless two would share one."""
     bare = Counter(_MCP_PREFIX.sub("", name) for name in traced)
     short = {name: each if bare[each := _MCP_PREFIX.sub("", name)] == 1 else name for name in traced}
-    return {name: re.sub(r"[^A-Za-z0-9_.-]", "_", clean(each))[:64] or "_" for name, each in short.items()}
+    return {name: re.sub(r"[^\w.-]", "_", clean(each))[:64] or "_" for name, each in short.items()}
 
 
 def _expect(conversation: Conversation) -> Json:

@@ -45,10 +45,9 @@ def _from_messages(records: list[Json]) -> list[Conversation]:
     sessions: dict[str, list[Json]] = {}
     for record in filter(is_message, records):
         sessions.setdefault(first_text(record, *_SESSIONS), []).append(record)
-    conversations = [Conversation(name) for name in sessions]
-    for conversation, messages in zip(conversations, sessions.values(), strict=True):
-        conversation.add(read_messages(messages, "user"))
-    return conversations
+    return [
+        _conversation({"id": name}, read_messages(messages, "user")) for name, messages in sessions.items()
+    ]
 
 
 def _from_requests(records: list[Json]) -> list[Conversation]:
@@ -87,4 +86,6 @@ def _conversation(record: Json, items: list[Item]) -> Conversation:
     conversation = Conversation(first_text(record, *_SESSIONS, "id", "custom_id"))
     conversation.offer(offered_in(_request(record)))
     conversation.add(items)
+    if sum(isinstance(item, Result) for item in items) > sum(bool(c.result) for c in conversation.calls):
+        conversation.notes.append("A message is left out: its role is unknown, or it answers no call.")
     return conversation

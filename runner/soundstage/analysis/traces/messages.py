@@ -17,7 +17,7 @@ from soundstage.wire.values import Json, as_text, mapping, mappings
 Role = Literal["user", "assistant"]
 
 _ROLES = {
-    **dict.fromkeys(("user", "human"), "user"),
+    **dict.fromkeys(("user", "human", "customer"), "user"),
     **dict.fromkeys(("assistant", "ai", "model", "agent", "chatbot", "bot"), "assistant"),
     **dict.fromkeys(("tool", "function", "ipython"), "tool"),
     **dict.fromkeys(("system", "developer"), "system"),
@@ -108,7 +108,7 @@ def _is_spoken(value: Json) -> bool:
 def _role(message: Json) -> str | None:
     """The speaker. LangChain's JavaScript handler puts a tool's name there, so any other role is a tool."""
     for key in ("role", "type", "from"):
-        if role := _ROLES.get(_AFFIXES.sub("", first_text(message, key).lower())):
+        if role := _ROLES.get(_AFFIXES.sub("", first_text(message, key).strip().lower())):
             return role
     if message.get("kind") in ("request", "response"):
         return "user" if message["kind"] == "request" else "assistant"
