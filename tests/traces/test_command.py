@@ -80,7 +80,7 @@ def test_a_message_that_is_left_out_is_told_of(tmp_path):
         json.dumps([*chat(("查询", {}, 1)), {"role": "critic", "content": "No."}])
     )
     assert "A message is left out" in invoke(tmp_path, "import", "t.json").output
-    assert list(read_yaml(tmp_path / "scenarios/t.yaml")[0]["tools"]) == ["查询"]
+    assert list(read_yaml(tmp_path / "scenarios/t.yaml")[0]["tools"]) == ["_67e5_8be2"]
     invoke(tmp_path, "check")
 
 

@@ -22,6 +22,7 @@ NO_ANSWER = "(The trace has no answer here.)"
 _MAX_DEPTH = 48
 _EXCERPT = re.compile(r"\S[^\n]{0,59}(?!\S)|\S{60}")
 _MCP_PREFIX = re.compile(r"^mcp__.+?__(?=.)")
+_UNFIT = re.compile(r"[^A-Za-z0-9_.-]")
 _COMMENTS = {
     "draft": "This fails until you make `expect` say what should have happened, and delete the next line.",
     "expect": "What happened in the trace, right or wrong. Move a call that was wrong to `never:`.",
@@ -96,7 +97,12 @@ def _tool_names(traced: set[str], clean: Callable[[Any], Any]) -> dict[str, str]
     """Tools go by their bare names, unless two would share one."""
     bare = Counter(_MCP_PREFIX.sub("", name) for name in traced)
     short = {name: each if bare[each := _MCP_PREFIX.sub("", name)] == 1 else name for name in traced}
-    return {name: re.sub(r"[^\w.-]", "_", clean(each))[:64] or "_" for name, each in short.items()}
+    return {name: _UNFIT.sub(_spelled, clean(each))[:128] or "_" for name, each in short.items()}
+
+
+def _spelled(found: re.Match[str]) -> str:
+    """A tool's name is ASCII. Other letters go by their numbers, so that two names stay two."""
+    return "_" if found[0].isascii() else f"_{ord(found[0]):x}"
 
 
 def _expect(conversation: Conversation) -> Json:
