@@ -56,3 +56,14 @@ def test_a_variant_rewrites_the_model_and_the_agent(project, upstream):
     assert (seen.json["model"], seen.json["messages"][0]["content"]) == ("small", "Be brief.")
     assert (project.root / "fixtures/greet/@cheap/model.json").exists()
     assert "cheap" in project.cli("run", "--variant", "cheep", expect=2).text
+
+
+def test_running_only_the_failures_does_not_ask_for_the_other_requirements(project):
+    project.configure(gate={"block_untested": True})
+    project.write("requirements.yaml", {"greets": "It greets.", "counts": "It counts."})
+    project.scenario("hello", talk(covers=["greets"]))
+    project.scenario("count", counter(covers=["counts"], expect={"state": {"total": 3}}))
+    project.cli("run", expect=1)
+    project.scenario("count", counter(covers=["counts"]))
+
+    assert project.cli("run", "--failed", expect=0).statuses == {"count": "passed"}

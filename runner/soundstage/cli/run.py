@@ -2,12 +2,16 @@
 
 import sys
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
 from soundstage.cli.options import Options, baseline_option, running_options
 from soundstage.engine.venue import open_venue
+
+if TYPE_CHECKING:
+    from soundstage.cli.session import Session
+    from soundstage.core.plan import Command, Plan
 
 
 @click.command("run")
@@ -33,26 +37,31 @@ def command(
     """
     options = Options(**flags)
     with open_venue(options.config, head_start=not options.variants) as venue:
-        from soundstage.analysis.results import read_results
         from soundstage.cli.session import Session
-        from soundstage.engine.planning import keep_only
         from soundstage.engine.trial import play_tier
 
         session = Session(options, venue, tiers or ("deterministic", "replay"))
-        trials = session.trials()
-        if failed:
-            red = {
-                each.key
-                for each in read_results([options.out], lone_shard=True).trials
-                if each.status != "passed"
-            }
-            trials = keep_only(
-                trials, session.selection, lambda each: each.key in red, "that did not fail last time"
-            )
-        if sweep or faults:
+        name: Command = "sweep" if sweep or faults else "run"
+        plan = _plan_again(session, name) if failed else session.plan(name, session.trials())
+        if name == "sweep":
             from soundstage.engine.sweep.job import Sweep
 
-            code = session.perform(session.plan("sweep", trials), Sweep(faults), baseline=baseline)
+            code = session.perform(plan, Sweep(faults), baseline=baseline)
         else:
-            code = session.perform(session.plan("run", trials), play_tier, baseline=baseline)
+            code = session.perform(plan, play_tier, baseline=baseline)
     sys.exit(code)
+
+
+def _plan_again(session: "Session", name: "Command") -> "Plan":
+    """What did not pass last time. The rest is left out, and so its requirements cannot be asked for."""
+    from dataclasses import replace
+
+    from soundstage.analysis.results import read_results
+    from soundstage.engine.planning import keep_only
+
+    last = read_results([session.options.out], lone_shard=True)
+    red = {each.key for each in last.trials if each.status != "passed"}
+    reason = "that did not fail last time"
+    plan = session.plan(name, keep_only(session.trials(), session.selection, lambda x: x.key in red, reason))
+    plan.gate = replace(plan.gate, block_untested=False)
+    return plan
