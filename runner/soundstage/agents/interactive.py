@@ -5,7 +5,7 @@ import re
 
 from soundstage.agents.agent import MAX_REPLY_BYTES, AgentFault, Reply, Turn, ending
 from soundstage.agents.command import CommandAgent
-from soundstage.agents.launcher import Process
+from soundstage.system.processes import Process
 
 _TERMINAL_CODES = re.compile(rb"\x1b\[[0-9;?]*[A-Za-z]")
 _TAIL = 4096
