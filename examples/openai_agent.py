@@ -13,7 +13,7 @@ client = OpenAI()
 
 def run(task: Any) -> str:
     tools = {tool.__name__: tool for tool in task.tools}
-    messages = [{"role": "system", "content": INSTRUCTIONS}, *task.history]
+    messages: list[Any] = [{"role": "system", "content": INSTRUCTIONS}, *task.history]
     messages.append({"role": "user", "content": task.message})
     for _ in range(MAX_STEPS):
         completion = client.chat.completions.create(
