@@ -1,5 +1,7 @@
 import pytest
 
+from soundstage.cli.main import cli
+from soundstage.isolation import recipe
 from tests.container.stand_in import StandIn
 
 
@@ -17,7 +19,6 @@ def engine(monkeypatch):
 @pytest.fixture
 def ask(engine, project, monkeypatch, capfd):
     """Runs a command in this process, to see what it asks of the engine. The container does nothing."""
-    from soundstage.cli.main import cli
 
     def ask(*arguments, expect=0):
         with pytest.raises(SystemExit) as ending:
@@ -28,5 +29,7 @@ def ask(engine, project, monkeypatch, capfd):
         return text
 
     engine.instead = "pass"
+    # Packing all of the runner's source would be most of each test's time.
+    monkeypatch.setattr(recipe, "gather", lambda folder, under, _: {f"{under}/isolation/bundle.py": b""})
     monkeypatch.chdir(project.root)
     return ask

@@ -3,8 +3,12 @@
 import json
 import os
 import subprocess
+from functools import partial
 
+import click
 import pytest
+
+from soundstage.cli.options import running_options
 
 SECRETS = {"OPENAI_API_KEY": "sk-0123456789abcdef", "GITHUB_TOKEN": "ghs_0123456789abcdef"}
 
@@ -139,3 +143,27 @@ def test_with_no_engine_the_message_names_isolation_none(ask, monkeypatch, tmp_p
 
 def test_a_value_in_pass_env_is_refused_and_not_printed(ask):
     assert "sk-1234" not in ask("record", "--pass-env", "OPENAI_API_KEY=sk-1234", expect=2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "contained", "wanted"),
+    [
+        ([], False, "trial"),
+        ([], True, None),
+        (["--replay"], False, None),
+        (["--isolation=none"], False, "none"),
+    ],
+)
+def test_a_live_self_test_asks_for_sandboxes(engine, monkeypatch, flags, contained, wanted):
+    seen = []
+    monkeypatch.setattr("soundstage.cli.options.in_container", lambda: contained)
+    monkeypatch.setattr("soundstage.cli.isolated.run_isolated", lambda _, run, flags, live: run(**flags))
+
+    @click.command("selftest")
+    @partial(running_options, is_live=lambda flags: not flags["replay"], sandbox_when_live=True)
+    @click.option("--replay", is_flag=True)
+    def command(**flags):
+        seen.append(flags["isolation"])
+
+    command(flags, standalone_mode=False)
+    assert seen == [wanted]

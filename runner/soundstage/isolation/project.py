@@ -37,6 +37,7 @@ class Project:
     def files(self, folder: Path, under: str, *excluded: str) -> dict[str, Path]:
         """What is copied of a folder. `excluded` are further patterns, as in a `.dockerignore`."""
         own = [self.config.root / pattern for pattern in self.config.spec.container.exclude]
-        paths = [os.path.relpath(path, folder) for path in (*own, self.out, f"{self.out}-[0-9]*")]
+        results = [self.out, Path(f"{self.out}-[0-9]*")]
+        paths = [os.path.relpath(path, folder) for path in own + results]
         below = [path for path in paths if not path.startswith(f"..{os.sep}")]
         return gather(folder, under, [*excluded, *(f"**/{name}" for name in _NEVER_COPIED), *below])

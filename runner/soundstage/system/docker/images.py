@@ -16,7 +16,7 @@ Say = Callable[[str], None]
 def image_id(engine: Engine, name: str) -> str | None:
     with asking(f"look for the image {name}"):
         try:
-            return str(engine.api.inspect_image(name)["Id"])
+            return str(engine.api.inspect_image(name)["Id"])  # type: ignore[no-untyped-call]
         except NotFound:
             return None
 
@@ -65,7 +65,7 @@ def save(engine: Engine, name: str, path: Path) -> None:
 
 def load(engine: Engine, path: Path) -> None:
     with asking(f"load {path}"), path.open("rb") as file:
-        _follow(engine.api.load_image(file, quiet=True) or ())
+        _follow(engine.api.load_image(file, quiet=True) or ())  # type: ignore[no-untyped-call]
 
 
 def remove_others(engine: Engine, repository: str, kept: Iterable[str]) -> None:
