@@ -56,16 +56,17 @@ class LiveClient:
                 self.redactor.add(secret)
         return self._accounts[name]
 
-    async def send(self, provider: str, http: Request, broke: Callable[[str], None]) -> Response:
-        """One try. A stream keeps its place in the throttle until it ends, and tells `broke` if it breaks."""
+    async def send(
+        self, provider: str, http: Request, over: Callable[[str | None], None], *, at_once: bool = False
+    ) -> Response:
+        """One try. A stream keeps its place in the throttle until it ends, and then calls `over`."""
         account, throttle = self.account(provider), self._throttles[provider]
 
         def ended(fault: str | None) -> None:
             throttle.release()
-            if fault:
-                broke(fault)
+            over(fault)
 
-        await throttle.acquire()
+        await throttle.acquire(at_once=at_once)
         bound, response = throttle.bound, None
         try:
             if self.fatal:
@@ -90,6 +91,7 @@ class LiveSource:
     def __init__(self, client: LiveClient, evidence: Evidence) -> None:
         self._client, self._evidence = client, evidence
         self._outages: dict[bytes, str] = {}
+        self._open_streams = 0
 
     def host(self, provider: str) -> str | None:
         try:
@@ -127,10 +129,16 @@ class LiveSource:
     async def _try(self, call: ModelCall) -> tuple[Response, str | None]:
         """The response, and what is wrong when it is worth trying again."""
         name = call.provider
+
+        def over(fault: str | None) -> None:
+            self._open_streams -= 1
+            if fault:
+                self._error(f"{name} broke off: {fault}")
+
         try:
-            response = await self._client.send(
-                name, call.http, lambda why: self._error(f"{name} broke off: {why}")
-            )
+            # A call made in the middle of a stream must not wait for the place that the stream holds.
+            response = await self._client.send(name, call.http, over, at_once=self._open_streams > 0)
+            self._open_streams += response.stream is not None
         except Unreachable as error:
             outage = f"{name} could not be reached: {error}"
             return final_error(call.dialect, outage, 502), outage

@@ -12,8 +12,8 @@ class Throttle:
         self._successes = 0
         self._freed = asyncio.Event()
 
-    async def acquire(self) -> None:
-        while self._in_flight >= self.bound:
+    async def acquire(self, *, at_once: bool = False) -> None:
+        while self._in_flight >= self.bound and not at_once:
             self._freed.clear()
             await self._freed.wait()
         self._in_flight += 1
