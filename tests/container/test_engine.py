@@ -81,7 +81,8 @@ def test_the_runner_works_on_an_image_with_no_python(project, image):
 def test_an_image_comes_back_from_the_cache_folder(project, tmp_path):
     project.scenario("a", talk())
     cache = {"SOUNDSTAGE_IMAGE_CACHE": str(tmp_path / "cache")}
-    tag = run(project, "run", **cache).text.partition("Building ")[2].partition(". ")[0]
+    project.configure(container={"setup": f"echo {os.urandom(8).hex()}"})
+    tag = run(project, "run", **cache).text.rpartition("Building ")[2].partition(". ")[0]
     docker.from_env().api.remove_image(tag)
     result = run(project, "run", **cache)
     assert result.code == 0, result.text

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import tomllib
 
 import pytest
@@ -106,7 +107,7 @@ def test_the_cache_folder_stands_in_for_a_build(ask, engine, project, tmp_path, 
     ask("run")
     (first,) = cache.iterdir()
     engine.images.clear()
-    ask("run")
+    ask("run", "--config", shutil.copytree(project.root, tmp_path / "moved" / project.root.name))
     assert len(engine.builds) == 1
 
     engine.images.clear()

@@ -34,8 +34,12 @@ class Build(NamedTuple):
 
 
 def repository(project: Project) -> str:
-    """Each project has its own, so that dropping its outdated images leaves those of others."""
-    return f"soundstage-{hashlib.sha256(os.fsencode(project.config.path)).hexdigest()[:12]}"
+    """Each project has its own, so that dropping its outdated images leaves those of others.
+
+    Where the checkout lies does not count, or a cache would miss from one CI machine to the next.
+    """
+    config = project.config.path.relative_to(project.top.parent)
+    return f"soundstage-{hashlib.sha256(os.fsencode(config)).hexdigest()[:12]}"
 
 
 def builds(project: Project, image: str | None, image_id: str | None, commands: list[str]) -> list[Build]:
