@@ -99,9 +99,13 @@ def _current_loop(asyncio: Any) -> Any:
 
 
 def _busy_task(asyncio: Any, loop: Any) -> str | None:
-    coroutines = (task.get_coro() for task in asyncio.all_tasks(loop))
-    names = [getattr(each, "__qualname__", "") for each in coroutines if not _awaits_item(each)]
+    names = [_task_name(task) for task in asyncio.all_tasks(loop) if not _awaits_item(task.get_coro())]
     return f"the asyncio task `{min(names)}`" if names else None
+
+
+def _task_name(task: Any) -> str:
+    name: str = task.get_name()
+    return getattr(task.get_coro(), "__qualname__", name) if name.startswith("Task-") else name
 
 
 def _awaits_item(coroutine: Any) -> bool:
