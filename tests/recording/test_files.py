@@ -1,5 +1,4 @@
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -7,8 +6,9 @@ from hypothesis import strategies as st
 
 from soundstage.reports.fixtures.reading import fixture_lines
 from tests.recording.support import Studio, asking
+from tests.support.project import SAMPLES
 
-SAMPLE = (Path(__file__).parent / "samples" / "model-format-1.json").read_text(encoding="utf-8")
+SAMPLE = (SAMPLES / "model-format-1.json").read_text(encoding="utf-8")
 SYSTEM = "You are a café's assistant. Answer in one short sentence, and never guess a price."
 FIRST = asking("Are you open?", SYSTEM)
 FOLLOWING = [{"role": "assistant", "content": "Yes."}, {"role": "user", "content": "Until when?"}]

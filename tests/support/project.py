@@ -13,6 +13,7 @@ import yaml
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 SUPPORT = Path(__file__).resolve().parent
+SAMPLES = REPOSITORY / "tests/samples"
 SHARED = REPOSITORY.parent / "shared"
 
 
@@ -79,7 +80,7 @@ class Project:
     def scenario(self, name, content):
         return self.write(f"scenarios/{name}.yaml", content)
 
-    def start(self, *arguments, env=None):
+    def start(self, *arguments, env=None, under=None):
         return subprocess.Popen(
             [sys.executable, "-m", "soundstage", *map(str, arguments)],
             cwd=self.root,
@@ -89,6 +90,7 @@ class Project:
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
+            preexec_fn=under,  # noqa: PLW1509
         )
 
     def finish(self, process, timeout=240):
@@ -100,8 +102,11 @@ class Project:
         out = arguments[arguments.index("--out") + 1] if "--out" in arguments else "soundstage-results"
         return Result(process.returncode, text, self.root / out)
 
-    def cli(self, *arguments, env=None, expect=None):
-        """Run `soundstage ARGUMENTS` and, given `expect`, require that exit code."""
-        result = self.finish(self.start(*arguments, env=env))
+    def cli(self, *arguments, env=None, expect=None, under=None):
+        """Run `soundstage ARGUMENTS` and, given `expect`, require that exit code.
+
+        `under` is called in the new process first, to set limits on it.
+        """
+        result = self.finish(self.start(*arguments, env=env, under=under))
         assert expect in (None, result.code), f"exit code {result.code}:\n{result.text}"
         return result
