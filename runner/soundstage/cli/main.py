@@ -1,5 +1,6 @@
 """The `soundstage` command: the table of subcommands and the one place that prints errors."""
 
+import os
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -84,7 +85,18 @@ def cli() -> None:
     """
 
 
+def _start_again_in_utf8() -> None:
+    """File names and arguments must mean what they do in a scenario's text, whatever the locale is.
+
+    Python settles that as it starts. What we print stays in the terminal's encoding.
+    """
+    environ = {"PYTHONIOENCODING": getattr(sys.stdout, "encoding", "utf-8"), **os.environ}
+    os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], environ)
+
+
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8":
+        _start_again_in_utf8()
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

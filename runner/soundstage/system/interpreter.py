@@ -12,7 +12,7 @@ _START = (
 
 def module_command(module: str) -> list[str]:
     """It finds this very package, and none of the working directory's files in place of a library."""
-    return [sys.executable, "-P", "-c", _START, str(Path(__file__).parents[2]), module]
+    return [sys.executable, "-P", "-X", "utf8", "-c", _START, str(Path(__file__).parents[2]), module]
 
 
 def as_if_activated(environ: Mapping[str, str]) -> dict[str, str]:
