@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from soundstage.agents.agent import Agent, AgentFault, Turn
+from soundstage.agents.agent import MAX_REPLY_BYTES, Agent, AgentFault, Turn
 from soundstage.agents.log import MAX_LOG_BYTES
 from soundstage.core.evidence import Evidence
 from soundstage.core.record import Check
@@ -81,9 +81,8 @@ class Dialogue:
 
     def _flooded(self) -> None:
         if self._under_way and self.ending.stop_reason is None:
-            message = (
-                f"the agent printed too much: the limits are 16 MB of reply and {MAX_LOG_BYTES >> 20} of log"
-            )
+            limits = f"{MAX_REPLY_BYTES >> 20} MB of reply and {MAX_LOG_BYTES >> 20} MB of log"
+            message = f"the agent printed too much: the limits are {limits}"
             self._evidence.checks.append(Check("agent.output", "agent", False, message=message))
             self._stop("output")
 

@@ -129,6 +129,29 @@ def _check_call(name: str, arguments: list[Any]) -> None:
             require_size(int(width))
 
 
+def _size(value: Any, known: dict[int, int]) -> int:
+    """Characters and items at every level. A part that is held many times counts each time."""
+    if not isinstance(value, dict | list | tuple):
+        return len(value) if isinstance(value, str) else 0
+    if id(value) not in known:
+        parts = (*value, *dict.values(value)) if isinstance(value, dict) else value
+        known[id(value)] = len(value) + sum(_size(part, known) for part in _in_time(parts))
+    return known[id(value)]
+
+
+def _wholly_within_limit(value: Any) -> Any:
+    require_size(_size(value, {}))
+    return value
+
+
+def _collected(items: Iterator[Any]) -> list[Any]:
+    collected, size = [], 0
+    for item in items:
+        collected.append(item)
+        require_size(size := size + (len(item) if isinstance(item, str | list) else 1))
+    return collected
+
+
 def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
     def guarded(*arguments: Any, **keywords: Any) -> Any:
@@ -139,7 +162,7 @@ def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         _check_call(name, [*arguments, *keywords.values()])
         result = function(*arguments, **keywords)
         # An empty generator would count as true, and none has a length.
-        return within_limit(list(result) if isinstance(result, Iterator) else result)
+        return within_limit(_collected(result) if isinstance(result, Iterator) else result)
 
     return guarded
 
@@ -151,6 +174,13 @@ class _Guards(NodeTransformer):
 
     def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
         return nodes.Filter(self.generic_visit(node), "within_limit", [], [], None, None)
+
+    def visit_List(self, node: nodes.Node) -> nodes.Node:
+        if getattr(self.generic_visit(node), "ctx", "load") != "load":
+            return node
+        return nodes.Filter(node, "wholly_within_limit", [], [], None, None)
+
+    visit_Tuple = visit_Dict = visit_List
 
     def visit_Call(self, node: nodes.Call) -> nodes.Node:
         if isinstance(node.node, nodes.Getattr):
@@ -165,7 +195,9 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         super().__init__(undefined=StrictUndefined, keep_trailing_newline=True, finalize=_settled)
         del self.globals["lipsum"], self.filters["random"]
         self.filters = {name: _guarded(name, function) for name, function in self.filters.items()}
-        self.filters.update(in_time=_in_time, within_limit=within_limit)
+        self.filters.update(
+            in_time=_in_time, within_limit=within_limit, wholly_within_limit=_wholly_within_limit
+        )
         self.tests = {name: _guarded(name, function) for name, function in self.tests.items()}
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -189,7 +221,9 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         numbers = [each for each in (left, right) if isinstance(each, int)]
         sized = [each for each in (left, right) if isinstance(each, str | list | tuple)]
         if operator == "*" and numbers and sized:
-            require_size(numbers[0] * len(sized[0]))
+            require_size(numbers[0] * _size(sized[0], {}))
+        elif operator == "+" and len(sized) == 2:
+            require_size(_size(sized, {}))
         elif operator == "%" and isinstance(left, str):
             _check_call("format", [left])
         elif operator in ("*", "**") and len(numbers) == 2:
