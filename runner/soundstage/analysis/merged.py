@@ -8,7 +8,7 @@ from soundstage.analysis.results import Results
 from soundstage.analysis.sources import PLAN_FILE, TRIALS_FILE
 from soundstage.core.codec import encode
 from soundstage.core.plan import Plan, PlannedScenario, PlannedTrial
-from soundstage.system.files import hand_to_owner, write_atomic, write_failure
+from soundstage.system.files import write_atomic
 
 
 def write_merged(results: Results, out: Path) -> None:
@@ -17,15 +17,8 @@ def write_merged(results: Results, out: Path) -> None:
     `out` may be one of the folders that the results were read from.
     """
     write_atomic(out / PLAN_FILE, encode(_whole_plan(results)) + b"\n")
-    partial = out / f".{TRIALS_FILE}.partial"
-    try:
-        with partial.open("wb") as file:
-            for line in results.lines(trial for trial in results.trials if trial.recorded):
-                file.write(line + b"\n")
-        hand_to_owner(partial)
-        partial.replace(out / TRIALS_FILE)
-    except OSError as error:
-        raise write_failure(out / TRIALS_FILE, error) from None
+    lines = results.lines(trial for trial in results.trials if trial.recorded)
+    write_atomic(out / TRIALS_FILE, (line + b"\n" for line in lines))
 
 
 def _whole_plan(results: Results) -> Plan:

@@ -40,7 +40,7 @@ async def write_if_it_replays(
     wanted: Collection[Status] = ("passed",),
 ) -> TrialRecord:
     """The record of a replay from `files`, which become the fixture if it ends in a `wanted` status."""
-    staged = stage(fixture_folder(lane.run.config, scenario, planned), files)
+    staged = stage(fixture_folder(lane.run.config, scenario, planned), files, lane.run.venue.scratch)
     try:
         record = await Trial(lane, planned, scenario, replace(MODES[planned.tier], folder=staged.path)).play()
         if record.status in wanted:

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from soundstage.core.codec import encode
@@ -44,11 +44,11 @@ def claim_output(out: Path, *, keep: bool = False) -> Iterator[Path | None]:
 
 def _clear(out: Path) -> Path | None:
     try:
-        for partial in out.glob(".*.partial"):
-            partial.unlink()
         if any(not name.startswith(".") for name in os.listdir(out)) and not _is_ours(out):
             hint = "Give `--out` a new or empty folder."
             raise SoundstageError(Problem("holds files that are not our results", shown(out), hint=hint))
+        for path in _half_written(out):
+            path.unlink()
         if _holds_live_trials(out):
             return _move_aside(out)
         for name in OUR_FILES:
@@ -56,6 +56,11 @@ def _clear(out: Path) -> Path | None:
     except OSError as error:
         raise write_failure(out, error) from None
     return None
+
+
+def _half_written(out: Path) -> list[Path]:
+    """What a run left that was killed while it wrote a file."""
+    return [path for name in OUR_FILES for path in out.glob(f".{name}.*.partial")]
 
 
 def _is_ours(out: Path) -> bool:
@@ -76,7 +81,8 @@ def _holds_live_trials(out: Path) -> bool:
     if not (out / "trials.jsonl").is_file():
         return False
     with (out / "trials.jsonl").open("rb") as lines:
-        return any(_LIVE_TIER.search(line) for line in lines)
+        # Without its zeros, a file that was saved again as UTF-16 can be searched too.
+        return any(_LIVE_TIER.search(line.replace(b"\0", b"")) for line in lines)
 
 
 def _move_aside(out: Path) -> Path:
@@ -87,16 +93,21 @@ def _move_aside(out: Path) -> Path:
         number += 1
         aside = whole.with_name(f"{whole.name}-{stamp}-{number}")
     make_folder(aside)
-    for name in OUR_FILES:
-        if (out / name).exists():
-            (out / name).rename(aside / name)
+    try:
+        for name in OUR_FILES:
+            if (out / name).exists():
+                (out / name).rename(aside / name)
+    except OSError:
+        with suppress(OSError):
+            aside.rmdir()
+        raise
     return aside
 
 
 def reopen(out: Path, plan: Plan, lines: Iterable[bytes]) -> None:
     """Leave a claimed folder with just these records and no verdict, ready for the rest of its trials."""
     try:
-        for path in (*(out / name for name in REPORTS), *out.glob(".*.partial")):
+        for path in (*(out / name for name in REPORTS), *_half_written(out)):
             path.unlink(missing_ok=True)
     except OSError as error:
         raise write_failure(out, error) from None

@@ -1,19 +1,23 @@
 """A scenario's fixture folder: which files are fixtures, and replacing them without losing any."""
 
 import contextlib
+import fcntl
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from soundstage.system.files import write_atomic, write_failure
+from soundstage.core.errors import SoundstageError
+from soundstage.system.files import make_folder, shown, write_atomic, write_failure
 
 MODEL_FILE = "model.json"
 
 _FIXTURE_NAME = re.compile(r"model\.json|mcp-.+\.jsonl|http-.+\.json")
+# Ours, or those of a recording that was killed.
+_HALF_COMMITTED = re.compile(rf"\.+(?:{_FIXTURE_NAME.pattern})\.new(?:\.\d+\.partial)?")
 
 
 def is_fixture_name(name: str) -> bool:
@@ -36,7 +40,19 @@ class Staged:
 
     def commit(self) -> None:
         """Make the staged files the folder's fixtures. All are on its disk before the first is replaced."""
-        incoming = {name: self.folder / f".{name}.{os.getpid()}.new" for name in self.names}
+        try:
+            make_folder(self.folder)
+            with _alone_in(self.folder):
+                self._replace()
+        except OSError as error:
+            raise write_failure(self.folder, error) from None
+        except SoundstageError as error:  # It names a temporary file, which would tell the user nothing.
+            raise SoundstageError(replace(error.problems[0], file=shown(self.folder))) from None
+        finally:
+            self.discard()
+
+    def _replace(self) -> None:
+        incoming = {name: self.folder / f".{name}.new" for name in self.names}
         try:
             for name, path in incoming.items():
                 write_atomic(path, (self.path / name).read_bytes(), durable=True)
@@ -45,22 +61,32 @@ class Staged:
             for path in fixture_files(self.folder):
                 if path.name not in incoming:
                     path.unlink()
-        except OSError as error:
-            raise write_failure(self.folder, error) from None
         finally:
-            for path in incoming.values():
-                with contextlib.suppress(OSError):
+            for path in self.folder.iterdir():
+                if _HALF_COMMITTED.fullmatch(path.name):
                     path.unlink()
-            self.discard()
 
     def discard(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
 
-def stage(folder: Path, files: Mapping[str, str]) -> Staged:
+@contextlib.contextmanager
+def _alone_in(folder: Path) -> Iterator[None]:
+    """Two recordings of one scenario take turns, or the folder could end with some files from each."""
+    lock = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(lock)
+
+
+def stage(folder: Path, files: Mapping[str, str], scratch: Path | None = None) -> Staged:
     """Set new fixtures aside for `folder`, which is not touched until they are committed."""
     try:
-        staged = Staged(Path(tempfile.mkdtemp(prefix="soundstage-staged-")), folder, tuple(files))
+        staged = Staged(
+            Path(tempfile.mkdtemp(prefix="soundstage-staged-", dir=scratch)), folder, tuple(files)
+        )
     except OSError as error:
         raise write_failure(Path(tempfile.gettempdir()), error) from None
     try:

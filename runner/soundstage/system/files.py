@@ -4,6 +4,7 @@ import codecs
 import contextlib
 import os
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -57,22 +58,25 @@ def _decode(data: bytes, path: Path) -> str:
         raise SoundstageError(Problem(message, shown(path), line, "Save it as UTF-8.")) from None
 
 
-def write_atomic(path: Path, data: str | bytes, *, durable: bool = False) -> None:
+def write_atomic(path: Path, data: str | bytes | Iterable[str | bytes], *, durable: bool = False) -> None:
     """Replace a file whole or not at all. With `durable`, it also survives a power cut."""
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
         make_folder(path.parent)
         with partial.open("wb") as file:
-            file.write(data.encode("utf-8", "backslashreplace") if isinstance(data, str) else data)
+            for part in [data] if isinstance(data, str | bytes) else data:
+                file.write(part.encode("utf-8", "backslashreplace") if isinstance(part, str) else part)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         hand_to_owner(partial)
         partial.replace(path)
-    except OSError as error:
+    except BaseException as error:
         with contextlib.suppress(OSError):
             partial.unlink()
-        raise write_failure(path, error) from None
+        if isinstance(error, OSError):
+            raise write_failure(path, error) from None
+        raise
 
 
 def make_folder(path: Path) -> None:
