@@ -4,6 +4,8 @@ import re
 
 import pytest
 
+from soundstage.judge.labels import read_labels
+from soundstage.recording.explain import explain
 from tests.robustness.test_samples import STATUSES
 from tests.support.project import SUPPORT, Project
 from tests.support.scenarios import talk
@@ -104,3 +106,12 @@ def test_a_project_may_lie_in_a_folder_whose_name_is_not_utf8(tmp_path):
     project = Project(tmp_path / "donn\udce9es")
     project.scenario("a", talk())
     assert project.cli("run", expect=0).statuses == {"a": "passed"}
+
+
+def test_a_miss_shows_accents_that_differ_only_in_how_they_are_composed():
+    assert explain("model", "a crêpe", "a cre\u0302pe").difference == ("- a cr\\xeape", "+ a cre\\u0302pe")
+
+
+def test_a_label_finds_its_scenario_however_its_accents_are_composed(project):
+    (label,) = read_labels(project.write("labels.csv", "scenario,label\ncre\u0302pe,2\n"))
+    assert label.scenario == "crêpe"

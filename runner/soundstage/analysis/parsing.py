@@ -106,7 +106,7 @@ def _check_format(number: object, file: str, line: int | None) -> None:
 def _explain(error: ErrorDetails, fields: dict[str, Any]) -> tuple[str, str | None]:
     key = ".".join(map(str, error["loc"]))
     if error["type"] == "missing":
-        others = [name for name in fields if suggest(name.lower(), [key])]
+        others = [name for name in fields if "." not in key and suggest(name.lower(), [key])]
         return f"`{key}` is missing", f"Should `{others[0]}` be `{key}`?" if others else None
     if error["type"].startswith("union_tag"):
         return f"`{key}` needs a `kind`: user, reply, model or tool", None

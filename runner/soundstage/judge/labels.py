@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.scenario.names import normal
 from soundstage.scenario.places import Origin
 from soundstage.scenario.yaml_reader import read_numbered
 from soundstage.system.files import read_text, shown
@@ -107,6 +108,7 @@ def _label(file: str, line: int, cells: list[tuple[str, Any]]) -> Label:
         name: _text(name, given.get(name))
         for name in ("id", "scenario", "variant", "user", "reply", "criterion")
     }
+    texts["scenario"] = texts["scenario"] and normal(texts["scenario"])
     if texts["reply"] is None and texts["scenario"] is None:
         raise ValueError("has neither a `reply` nor a `scenario`", _WHAT_TO_GIVE)
     return Label(

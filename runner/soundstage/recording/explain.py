@@ -9,6 +9,7 @@ from typing import Any
 from soundstage.core.record import Miss
 from soundstage.recording.difference import ABSENT, Difference, Place, as_text, common_ends, differences
 from soundstage.recording.volatile import mending_rules
+from soundstage.scenario.names import normal
 
 Subject = Callable[[Place, Any], str]
 """Names a place in a request, given that request."""
@@ -53,6 +54,8 @@ def _sentence(what: str, difference: Difference) -> str:
 def _hunks(difference: Difference) -> list[list[str]]:
     old, new = difference.recorded, difference.asked
     if isinstance(old, str) and isinstance(new, str):
+        if normal(old) == normal(new):  # Accents that are composed in two ways look alike.
+            old, new = (text.encode("ascii", "backslashreplace").decode() for text in (old, new))
         return _changed_words(old, new)
     sides = [(sign, value) for sign, value in (("-", old), ("+", new)) if value is not ABSENT]
     write = as_text if len(sides) == 1 else lambda value: json.dumps(value, ensure_ascii=False)
