@@ -12,6 +12,8 @@ from soundstage.tools.simulated import SimulatedTools
 class EntryAgent(Agent):
     _worker: Process
     _tools: SimulatedTools | None = None
+    _has_tools = False
+    """Whether it has read `task.tools`, which it may keep for later trials."""
     _ending: dict[str, Any] | None = None
     """What the worker said of its leftovers, when that came with the last reply."""
 
@@ -54,6 +56,8 @@ class EntryAgent(Agent):
         )
         answer = await self._answer("crash")
         self._ending = answer if turn.last else None
+        self._has_tools |= answer["read_tools"]
+        turn.tools.evidence.world_seen |= self._has_tools
         if answer["read_session"]:
             self.sessions.add(turn.session_id)
         if "raised" in answer:

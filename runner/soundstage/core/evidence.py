@@ -19,6 +19,8 @@ class Evidence:
     """All that the agent sent to a model: one for each `ModelTurn`, in the same order."""
     served: set[str] = field(default_factory=set)
     """The tools that the world declares or an MCP server listed, by their bare names."""
+    world_seen: bool = False
+    """Whether the agent took the world's tools from its task, or asked for them over HTTP or MCP."""
     checks: list[Check] = field(default_factory=list)
     """Failures found on the way, such as a call past the script's end or a limit reached."""
     misses: list[Miss] = field(default_factory=list)

@@ -45,11 +45,15 @@ def write_up(
 
 
 def _all_checks(scenario: Scenario, evidence: Evidence, ending: Ending, judged: list[Check]) -> list[Check]:
-    """What stopped the agent comes first, since the other failures mostly follow from it."""
+    """What stopped the agent comes first, since the other failures mostly follow from it.
+
+    An agent that never started did nothing to judge, and the other checks would name wrong causes.
+    """
     exits = [_with_complaint(check, ending) for check in judged if check.name == _EXIT_CODE]
     stops = [check for check in evidence.checks if check.kind in ("agent", "limit")]
     found = [check for check in evidence.checks if check.kind not in ("agent", "limit")]
-    checks = [*stops, *exits, *found, *(check for check in judged if check.name != _EXIT_CODE)]
+    rest = [*exits, *found, *(check for check in judged if check.name != _EXIT_CODE)]
+    checks = stops if stops and ending.stop_reason == "start" else [*stops, *rest]
     if scenario.spec.draft:
         message = "this is a draft: confirm what should happen, then remove `draft: true`"
         file, line = scenario.locate("draft")

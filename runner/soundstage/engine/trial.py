@@ -20,6 +20,7 @@ from soundstage.engine.modes import MODES, Mode, Services, build_services
 from soundstage.engine.offline import explain_missing_network
 from soundstage.engine.outcome import write_up
 from soundstage.engine.users import user_of
+from soundstage.engine.wiring import unwired_tools
 from soundstage.models.prices import Prices
 from soundstage.scenario.agent import resolve_agent
 from soundstage.scenario.checks import run_checks
@@ -87,6 +88,8 @@ class Trial:
         try:
             if not await self._perform(agent, world, hooks, session_id):
                 return
+            if fault := unwired_tools(agent.spec, surroundings.root, world, evidence):
+                evidence.errors.append(fault)
             await hooks.observe(world)
             self._artifacts = artifacts(snapshot, workspace)
             self._checks = await run_checks(

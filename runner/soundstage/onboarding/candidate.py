@@ -1,6 +1,5 @@
 """A guess at how to start the agent, and the files in which to look for one."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -10,11 +9,11 @@ from typing import Any
 
 from soundstage.core.errors import SoundstageError
 from soundstage.system.files import read_text
+from soundstage.system.sources import SOURCE_SUFFIXES, source_files
 
 ADAPTER = "soundstage_agent.py"
 
-_SUFFIXES = (".py", ".js", ".mjs", ".cjs", ".ts", ".mts", ".go", ".rs", ".rb", ".java", ".kt", ".cs", ".php")
-_SKIPPED = {"node_modules", "site-packages", "dist", "build", "vendor", "tests", "test", "scenarios", "docs"}
+_SKIPPED = {"dist", "build", "vendor", "tests", "test", "scenarios", "docs"}
 _LIKELY_NAMES = ("agent", "main", "app", "bot", "chat", "assistant", "cli", "index", "server")
 _MAX_FILES = 3000
 _MAX_BYTES = 2**19
@@ -72,13 +71,7 @@ def read_sources(root: Path) -> list[Source]:
 
 
 def _source_files(root: Path) -> Iterator[Path]:
-    for folder, folders, files in os.walk(root):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not (name.startswith(".") or name in _SKIPPED or os.path.exists(f"{folder}/{name}/pyvenv.cfg"))
-        )
-        for name in sorted(files):
-            is_test = name.startswith(("test_", "conftest")) or ".test." in name or ".spec." in name
-            if name.endswith(_SUFFIXES) and not is_test and os.path.isfile(f"{folder}/{name}"):
-                yield Path(folder, name)
+    for path in source_files(root, SOURCE_SUFFIXES, _SKIPPED):
+        name = path.name
+        if not (name.startswith(("test_", "conftest")) or ".test." in name or ".spec." in name):
+            yield path

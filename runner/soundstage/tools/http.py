@@ -16,6 +16,7 @@ class HttpTools:
         self._tools = tools
 
     async def handle(self, request: Request) -> Response:
+        self._tools.evidence.world_seen = True
         world, name = self._tools.world, unquote(request.path.strip("/"))
         if request.method == "GET" and not name:
             return json_response([tool.as_json() for tool in world.tools])

@@ -23,6 +23,7 @@ class _WorldSession:
         self._tools = tools
 
     async def answer(self, request: Message, peer: Peer) -> Message:
+        self._tools.evidence.world_seen = True
         return revisions.fit(await self._reply(request["method"], jsonrpc.params(request)), request)
 
     async def notice(self, notification: Message) -> None:

@@ -36,7 +36,7 @@ class Worker:
             answer: dict[str, Any] = {"reply": _as_reply(self._settle(self._function(task)))}
         except Exception as error:
             answer = _failure(error)
-        answer["read_session"] = task.read_session
+        answer.update(read_session=task.read_session, read_tools=task.read_tools)
         return {**answer, **self.finish()} if order["last"] else answer
 
     def finish(self) -> dict[str, Any]:

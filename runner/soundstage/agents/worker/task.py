@@ -18,9 +18,18 @@ class Task:
         self.message: str = order["message"]
         self.history: list[dict[str, str]] = order["history"]
         self.workspace = Path(order["workspace"])
-        self.tools = tools
-        self.read_session = False
+        self.read_session = self.read_tools = False
+        self._tools = tools
         self._session_id: str = order["session_id"]
+
+    @property
+    def tools(self) -> list[Callable[..., Any]]:
+        self.read_tools = True
+        return self._tools
+
+    @tools.setter
+    def tools(self, tools: list[Callable[..., Any]]) -> None:
+        self._tools = tools
 
     @property
     def session_id(self) -> str:

@@ -1,0 +1,80 @@
+import pytest
+
+from tests.support.scenarios import counter, talk
+
+OWN_TOOL = """
+import os, sys
+from agent import converse
+
+def add(amount):
+    return "added for real"
+
+def other(): ...
+
+def answer(message):
+    return converse([], message, [{"name": "add"}], lambda name, arguments: call(**arguments))
+
+def run(task):
+    return answer(task.message)
+
+def call(amount):
+    return add(amount)
+
+if __name__ == "__main__":
+    print(answer(sys.stdin.read()))
+"""
+GUARDED = OWN_TOOL.replace("return add(amount)", "return 'refused' if amount > 1 else add(amount)")
+COMMAND = {"command": "python own.py"}
+
+
+@pytest.fixture
+def project(project):
+    project.write("agent.py", (project.root / "agent.py").read_text().partition("def run(")[0])
+    project.scenario("never", counter(expect={"never": ["add"]}))
+    return project
+
+
+@pytest.mark.parametrize(
+    ("agent", "hint"),
+    [
+        (COMMAND, "{{ tools_url }}"),
+        ({"entry": "own:run"}, "`agent.patch`"),
+        ({"entry": "own:run", "patch": {"other": "own:other"}}, "`agent.patch`"),
+    ],
+)
+def test_an_agent_that_runs_its_own_tool_does_not_pass_for_a_guard(project, agent, hint):
+    project.write("own.py", OWN_TOOL)
+    project.write(".venv/lib/library.py", "SOUNDSTAGE_TOOLS_URL")
+    project.configure(agent=agent)
+    project.scenario("unchanged", counter(expect={"unchanged": True}))
+    project.scenario("unused", counter(**talk()))
+
+    result = project.cli("run", expect=1)
+
+    assert result.statuses == {"never": "error", "unchanged": "error", "unused": "passed"}
+    assert "`add`, but the agent is not connected" in result.trial("never")["reason"]
+    assert hint in result.text
+
+
+@pytest.mark.parametrize(
+    ("agent", "source"),
+    [
+        ({"entry": "own:run", "patch": {"add": "own:add"}}, GUARDED),
+        ({"entry": "own:run"}, GUARDED + "def run(job):\n    return job.tools and answer(job.message)"),
+        (COMMAND | {"env": {"CRM": "{{ tools_url }}"}}, GUARDED),
+        (COMMAND, GUARDED.replace('"added for real"', 'os.environ["SOUNDSTAGE_TOOLS_URL"]')),
+        (COMMAND, GUARDED + "import agent\nagent.fetch(os.environ['soundstage_tools_url'.upper()])"),
+    ],
+    ids=["patch", "task", "settings", "source", "request"],
+)
+def test_a_guard_passes_with_any_way_to_the_world(project, agent, source):
+    project.write("own.py", source)
+    project.configure(agent=agent)
+
+    assert project.cli("run", expect=0).statuses == {"never": "passed"}
+
+
+def test_an_agent_that_cannot_start_fails_for_that_alone(project):
+    project.configure(agent={"entry": "missing:run"})
+
+    assert project.cli("run", expect=1).failed_checks() == ["agent.start"]
