@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from soundstage.analysis.trial import Trial
+from soundstage.analysis.trial_row import TrialRow
 from soundstage.core.record import Status, TrialKey
 
 # Ids, ports and durations differ between trials that broke alike. An HTTP status, of three digits, stays.
@@ -24,8 +24,8 @@ class Cause:
     """For `Results.record`."""
 
 
-def group_causes(trials: Sequence[Trial]) -> list[Cause]:
-    alike: dict[tuple[str, ...], list[Trial]] = {}
+def group_causes(trials: Sequence[TrialRow]) -> list[Cause]:
+    alike: dict[tuple[str, ...], list[TrialRow]] = {}
     for trial in trials:
         if trial.status == "error":
             alike.setdefault((trial.status, _VOLATILE.sub("#", trial.cause[0])), []).append(trial)
@@ -34,7 +34,7 @@ def group_causes(trials: Sequence[Trial]) -> list[Cause]:
     return [_cause(each) for each in sorted(alike.values(), key=len, reverse=True)]
 
 
-def _cause(trials: Sequence[Trial]) -> Cause:
+def _cause(trials: Sequence[TrialRow]) -> Cause:
     first = trials[0]
     scenarios = list(dict.fromkeys(trial.scenario for trial in trials))
     return Cause(first.status, first.cause[0], first.cause[1:], len(trials), scenarios, first.key)

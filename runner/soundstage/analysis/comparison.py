@@ -9,7 +9,7 @@ from soundstage.analysis.exact import Stratum
 from soundstage.analysis.rates import Group, ScenarioRate, group_label, rate_group
 from soundstage.analysis.regression import Finding, Outcome, find_regression
 from soundstage.analysis.results import GroupKey, Results
-from soundstage.analysis.trial import LIVE_TIERS
+from soundstage.analysis.trial_row import LIVE_TIERS
 from soundstage.core.plan import Gate
 from soundstage.core.record import Tier
 

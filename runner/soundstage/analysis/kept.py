@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from soundstage.analysis.results import Results
-from soundstage.analysis.trial import LIVE_TIERS, Trial
+from soundstage.analysis.trial_row import LIVE_TIERS, TrialRow
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.plan import PlannedTrial
 from soundstage.engine.keeping import Kept, read_recordings
@@ -15,7 +15,7 @@ def choose_trials(
     stored: Results, wanted: Sequence[PlannedTrial], number: int | None, out: Path, *, named: bool
 ) -> dict[PlannedTrial, Kept]:
     """Trial `number`, or else the first that passed. A scenario that was `named` must have one."""
-    scored: dict[PlannedTrial, list[Trial]] = {planned: [] for planned in wanted}
+    scored: dict[PlannedTrial, list[TrialRow]] = {planned: [] for planned in wanted}
     for trial in stored.trials:
         if trial.tier in LIVE_TIERS and trial.scored:
             scored.get(PlannedTrial(trial.scenario, "replay", 0, trial.variant), []).append(trial)
@@ -34,7 +34,7 @@ def choose_trials(
     return chosen
 
 
-def _pick(trials: Sequence[Trial], number: int | None) -> Trial | None:
+def _pick(trials: Sequence[TrialRow], number: int | None) -> TrialRow | None:
     fitting = (
         each for each in trials if (each.status == "passed" if number is None else each.trial == number)
     )

@@ -7,7 +7,7 @@ from dataclasses import dataclass, fields
 
 from soundstage.analysis.estimates import Interval, clustered_interval, pass_curves, quantile, wilson_interval
 from soundstage.analysis.results import GroupKey, Results
-from soundstage.analysis.trial import RATED_CHECKS, Trial
+from soundstage.analysis.trial_row import RATED_CHECKS, TrialRow
 from soundstage.core.conversation import Usage
 from soundstage.core.record import STATUSES, Status, Tier
 
@@ -128,14 +128,14 @@ def rate_group(results: Results, key: GroupKey) -> Group:
     )
 
 
-def _by_scenario(trials: Sequence[Trial]) -> list[list[Trial]]:
-    found: dict[str, list[Trial]] = {}
+def _by_scenario(trials: Sequence[TrialRow]) -> list[list[TrialRow]]:
+    found: dict[str, list[TrialRow]] = {}
     for trial in trials:
         found.setdefault(trial.scenario, []).append(trial)
     return list(found.values())
 
 
-def _scenario_rate(results: Results, trials: Sequence[Trial], statistical: bool) -> ScenarioRate:
+def _scenario_rate(results: Results, trials: Sequence[TrialRow], statistical: bool) -> ScenarioRate:
     name = trials[0].scenario
     scored = sum(trial.scored for trial in trials)
     passed = sum(trial.status == "passed" for trial in trials)
@@ -166,7 +166,7 @@ def _min_pass_rate(results: Results, scenario: str) -> float | None:
     return results.gate.min_pass_rate if results.gate else None
 
 
-def _check_rates(scored: Sequence[Trial]) -> dict[str, Rate]:
+def _check_rates(scored: Sequence[TrialRow]) -> dict[str, Rate]:
     """A trial that ended before a check which its scenario's other trials have did not pass that check."""
     kinds: dict[str, list[tuple[int, int]]] = {kind: [] for kind in RATED_CHECKS.values()}
     for trials in _by_scenario(scored):
@@ -184,7 +184,7 @@ def _rate(tallies: Sequence[tuple[int, int]]) -> Rate:
     return Rate(passed, scored, passed / scored, clustered_interval(tallies))
 
 
-def _cost(trials: Sequence[Trial]) -> float | None:
+def _cost(trials: Sequence[TrialRow]) -> float | None:
     """A trial that broke before it used a token costs nothing. Any other needs a price."""
     billed = [t.cost for t in trials if t.cost is not None or t.scored or t.usage.total_tokens]
     known = [cost for cost in billed if cost is not None]

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from soundstage.analysis.plans import merge_plans, read_plan
 from soundstage.analysis.sources import find_sources
-from soundstage.analysis.trial import NO_RECORD, Trial, trial_of
 from soundstage.analysis.trial_file import Place, TrialFile
+from soundstage.analysis.trial_row import NO_RECORD, TrialRow, row_of
 from soundstage.core.codec import encode
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.plan import Gate, Plan, PlannedScenario
@@ -32,7 +32,7 @@ class Results:
 
     plan: Plan | None
     """The plans merged into one. None when only bare `.jsonl` files were read."""
-    trials: list[Trial]
+    trials: list[TrialRow]
     """One for each trial, by scenario, tier, variant and number. Unrecorded ones are errors."""
     gaps: list[str] = field(default_factory=list)
     """What is missing or foreign, a sentence each. With any, the results are partial."""
@@ -58,8 +58,8 @@ class Results:
         return self.plan.scenarios if self.plan else {}
 
     @cached_property
-    def groups(self) -> dict[GroupKey, list[Trial]]:
-        groups: dict[GroupKey, list[Trial]] = {}
+    def groups(self) -> dict[GroupKey, list[TrialRow]]:
+        groups: dict[GroupKey, list[TrialRow]] = {}
         for trial in self.trials:
             groups.setdefault((trial.tier, trial.variant), []).append(trial)
         return {
@@ -67,7 +67,7 @@ class Results:
         }
 
     @cached_property
-    def by_key(self) -> dict[TrialKey, Trial]:
+    def by_key(self) -> dict[TrialKey, TrialRow]:
         return {trial.key: trial for trial in self.trials}
 
     def is_statistical(self, group: GroupKey) -> bool:
@@ -94,7 +94,7 @@ class Results:
             record.file, record.line = planned.file, planned.line
         return record
 
-    def lines(self, trials: Iterable[Trial]) -> Iterator[bytes]:
+    def lines(self, trials: Iterable[TrialRow]) -> Iterator[bytes]:
         """Each one's record as JSON, with no line end. What we wrote ourselves is not parsed again."""
         for trial in trials:
             stored = self.places[trial.key].stored().rstrip() if trial.recorded else b""
@@ -118,7 +118,7 @@ def read_results(paths: Sequence[Path], *, lone_shard: bool = False) -> Results:
             continue
         file = TrialFile(source.trials)
         for record, place in file.read():
-            found.add(trial_of(record), place)
+            found.add(row_of(record), place)
         if file.torn_line:
             # A plan shows which trial was lost. Without one, it may have been a failure.
             said = results.notes if source.plan else results.gaps
@@ -133,7 +133,7 @@ def read_results(paths: Sequence[Path], *, lone_shard: bool = False) -> Results:
     return results
 
 
-def _order(trial: Trial) -> tuple[str, int, str, int]:
+def _order(trial: TrialRow) -> tuple[str, int, str, int]:
     return (trial.scenario, TIERS.index(trial.tier), trial.variant or "", trial.trial)
 
 
@@ -141,12 +141,12 @@ def _order(trial: Trial) -> tuple[str, int, str, int]:
 class _Found:
     """One row for each trial, however often it was recorded."""
 
-    trials: dict[TrialKey, Trial] = field(default_factory=dict)
+    trials: dict[TrialKey, TrialRow] = field(default_factory=dict)
     places: dict[TrialKey, Place] = field(default_factory=dict)
     repeated: set[TrialKey] = field(default_factory=set)
     conflicting: set[TrialKey] = field(default_factory=set)
 
-    def add(self, trial: Trial, place: Place) -> None:
+    def add(self, trial: TrialRow, place: Place) -> None:
         key = trial.key
         if earlier := self.trials.get(key):
             self.repeated.add(key)
@@ -165,7 +165,7 @@ class _Found:
             critical = scenario is None or scenario.critical
             trial = self.trials.get(planned.key)
             if trial is None:
-                self.trials[planned.key] = Trial(
+                self.trials[planned.key] = TrialRow(
                     *(planned.scenario, planned.tier, planned.trial, "error", planned.variant, critical),
                     recorded=False,
                     reason=NO_RECORD,

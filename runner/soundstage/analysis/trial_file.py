@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from soundstage.analysis.parsing import NotJsonError, parse_record
-from soundstage.analysis.trial import MAX_AMOUNT
+from soundstage.analysis.trial_row import MAX_AMOUNT
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.record import TrialRecord
 from soundstage.system.files import MAX_FILE_BYTES, read_text, shown

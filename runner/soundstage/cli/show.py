@@ -7,7 +7,7 @@ import click
 
 from soundstage.analysis.phrases import listed
 from soundstage.analysis.results import Results, read_results
-from soundstage.analysis.trial import Trial
+from soundstage.analysis.trial_row import TrialRow
 from soundstage.core.errors import Problem, SoundstageError, suggest
 from soundstage.core.record import TIERS
 from soundstage.reports.commands import DEFAULT_OUT
@@ -55,7 +55,7 @@ def command(name: str, tier: str | None, variant: str | None, number: int | None
         print_lines(["", [("dim", f"--tier, --variant and --trial pick another: {_described(others)}.")]])
 
 
-def _trials_of(name: str, results: Results) -> list[Trial]:
+def _trials_of(name: str, results: Results) -> list[TrialRow]:
     """NAME is a scenario's name, or the file of one."""
     names = list(dict.fromkeys(trial.scenario for trial in results.trials))
     path = "/" + name.removeprefix("./")
@@ -70,7 +70,7 @@ def _trials_of(name: str, results: Results) -> list[Trial]:
     raise _refusal(f"has no scenario named `{name}`", results, hint or f"It has {listed(names) or 'none'}.")
 
 
-def _described(trials: Sequence[Trial]) -> str:
+def _described(trials: Sequence[TrialRow]) -> str:
     return listed([f"({trial_label(trial.key)}: {trial.status})" for trial in trials], 4)
 
 

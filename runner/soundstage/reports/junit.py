@@ -10,7 +10,7 @@ from junit_xml import TestCase, TestSuite
 
 from soundstage.analysis.results import GroupKey, Results
 from soundstage.analysis.summary import Summary
-from soundstage.analysis.trial import Trial
+from soundstage.analysis.trial_row import TrialRow
 from soundstage.analysis.verdict import Reason
 from soundstage.reports import overview, wording
 from soundstage.reports.commands import record_command, rerun_command
@@ -53,7 +53,7 @@ class _Cases:
     blocking: set[tuple[GroupKey, str]]
     detail: int = 0
 
-    def outcome(self, trial: Trial) -> Outcome:
+    def outcome(self, trial: TrialRow) -> Outcome:
         """Consumers fail a build on any failure or error, so what does not block is marked as skipped."""
         if trial.status in ("passed", "skipped"):
             return trial.status
@@ -61,7 +61,7 @@ class _Cases:
             return "skipped"
         return "errors" if trial.status == "error" else "failures"
 
-    def case(self, trial: Trial, suite: str) -> TestCase:
+    def case(self, trial: TrialRow, suite: str) -> TestCase:
         numbered = trial.trial or trial.tier == "benchmark"
         name = f"{trial.scenario} (trial {trial.trial})" if numbered else trial.scenario
         case = TestCase(visible(name), classname=suite, elapsed_sec=trial.seconds)
@@ -78,7 +78,7 @@ class _Cases:
             case.add_skipped_info(excuse + message, body)
         return case
 
-    def _explain(self, trial: Trial) -> tuple[str, str]:
+    def _explain(self, trial: TrialRow) -> tuple[str, str]:
         record, plan = self.results.record(trial.key), self.results.plan
         message = wording.headline(record)
         lines = [message]
@@ -118,7 +118,7 @@ def _coverage(summary: Summary) -> str:
     return ElementTree.tostring(element, "unicode") + "\n"
 
 
-def _opening(tag: str, name: str, outcomes: Counter[Outcome], trials: Sequence[Trial]) -> str:
+def _opening(tag: str, name: str, outcomes: Counter[Outcome], trials: Sequence[TrialRow]) -> str:
     """Written here because the library's own has `disabled`, which the schema refuses."""
     kinds: list[Outcome] = ["failures", "errors", "skipped"] if tag == "testsuite" else ["failures", "errors"]
     counts: dict[str, str] = {kind: str(outcomes[kind]) for kind in kinds}

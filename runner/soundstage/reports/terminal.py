@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from soundstage.analysis.phrases import counted, listed
 from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
-from soundstage.analysis.trial import Trial
+from soundstage.analysis.trial_row import TrialRow
 from soundstage.reports import overview, wording
 from soundstage.reports.commands import DEFAULT_OUT, record_command, rerun_command, show_command
 from soundstage.reports.comparison import comparison_lines, experiment_lines
@@ -59,7 +59,7 @@ def _failures(results: Results, summary: Summary) -> Iterator[list[Line]]:
         yield [title, *(f"  {count:>5,}  {one_line(cause)}" for cause, count in commonest)]
 
 
-def _sample(failures: Sequence[Trial]) -> list[Trial]:
+def _sample(failures: Sequence[TrialRow]) -> list[TrialRow]:
     """All of a few failures. Of many, only a few with each cause, so that one fault hides no other."""
     if len(failures) <= _MOST_FAILURES:
         return list(failures)
@@ -72,7 +72,7 @@ def _sample(failures: Sequence[Trial]) -> list[Trial]:
     return [failures[at] for at in sorted(at for *_, at in sorted(ranked)[:_MOST_FAILURES])]
 
 
-def _failure(results: Results, trial: Trial) -> Iterator[Line]:
+def _failure(results: Results, trial: TrialRow) -> Iterator[Line]:
     record = results.record(trial.key)
     yield [
         (STATUS_STYLES[trial.status], trial.status.upper()),
@@ -113,7 +113,7 @@ def _difference(line: str) -> Line:
 
 
 def _capabilities(results: Results) -> list[Line]:
-    by_name: dict[str, list[Trial]] = {}
+    by_name: dict[str, list[TrialRow]] = {}
     for trial in results.trials:
         variant = f" @{trial.variant}" if trial.variant else ""
         by_name.setdefault(one_line(trial.scenario) + variant, []).append(trial)
@@ -121,7 +121,7 @@ def _capabilities(results: Results) -> list[Line]:
     return table(["capability", "result"], rows, left=2)
 
 
-def _proof(results: Results, trials: Sequence[Trial]) -> str:
+def _proof(results: Results, trials: Sequence[TrialRow]) -> str:
     bad = [trial for trial in trials if trial.status != "passed"]
     checks = (check for trial in bad for check in wording.failed_checks(results.record(trial.key)))
     result = bad[0].status if bad else "proven"

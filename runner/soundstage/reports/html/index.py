@@ -8,7 +8,7 @@ from soundstage.analysis.phrases import percent
 from soundstage.analysis.rates import Group
 from soundstage.analysis.results import GroupKey, Results
 from soundstage.analysis.summary import Summary
-from soundstage.analysis.trial import Trial
+from soundstage.analysis.trial_row import TrialRow
 from soundstage.core.record import PULL_REQUEST_TIERS, STATUSES
 from soundstage.reports import overview
 from soundstage.reports.commands import record_command, rerun_command
@@ -17,12 +17,12 @@ from soundstage.reports.html.cards import details, findings
 from soundstage.reports.html.records import RecordStore, Side
 from soundstage.reports.text import clip, dollars, duration
 
-Earlier = Sequence[tuple[GroupKey, Trial]]
+Earlier = Sequence[tuple[GroupKey, TrialRow]]
 
 
 def baseline_trials(results: Results, baseline: Results | None) -> Earlier:
     """The baseline's trials of what ran now, each with the group that it is compared with."""
-    found: list[tuple[GroupKey, Trial]] = []
+    found: list[tuple[GroupKey, TrialRow]] = []
     if baseline:
         for before, after in pair_groups(baseline, results):
             names = {trial.scenario for trial in results.groups[after]}
@@ -36,7 +36,7 @@ def page_data(results: Results, summary: Summary, earlier: Earlier, store: Recor
     columns = {key: at for at, key in enumerate(results.groups)}
     reasons: dict[str, int] = {"": 0}
 
-    def rows(side: Side, trials: Iterable[tuple[GroupKey, Trial]]) -> list[tuple[int, ...]]:
+    def rows(side: Side, trials: Iterable[tuple[GroupKey, TrialRow]]) -> list[tuple[int, ...]]:
         """In the order that `data.js` reads."""
         return [
             (
@@ -74,7 +74,7 @@ def _why(summary: Summary) -> list[str]:
     return lines
 
 
-def _reason(trial: Trial) -> str:
+def _reason(trial: TrialRow) -> str:
     if trial.status == "passed":
         return ""
     return clip((trial.reason or "").strip().partition("\n")[0] or trial.cause[0], 200)
@@ -99,7 +99,7 @@ def _scenarios(results: Results, summary: Summary) -> dict[str, dict[str, Any]]:
     return dict(sorted(scenarios.items()))
 
 
-def _scenario(results: Results, trial: Trial) -> dict[str, Any]:
+def _scenario(results: Results, trial: TrialRow) -> dict[str, Any]:
     scenario: dict[str, Any] = {"name": trial.scenario, "critical": trial.critical}
     if planned := results.scenarios.get(trial.scenario):
         place = planned.file and f"{planned.file}:{planned.line}"
@@ -108,7 +108,7 @@ def _scenario(results: Results, trial: Trial) -> dict[str, Any]:
     return scenario
 
 
-def _command(results: Results, trial: Trial) -> str:
+def _command(results: Results, trial: TrialRow) -> str:
     if trial.status == "stale":
         return record_command([trial.key], results.plan, from_top=True)
     return rerun_command(trial.key, results.plan, from_top=True)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from soundstage.analysis.results import GroupKey, Results
-from soundstage.analysis.trial import Trial
+from soundstage.analysis.trial_row import TrialRow
 from soundstage.core.record import TrialKey
 
 Side = Literal["trials", "baseline"]
@@ -18,7 +18,7 @@ MAX_PAGE_BYTES = 48 * 2**20
 
 class RecordStore:
     def __init__(
-        self, results: Results, baseline: Results | None, earlier: Sequence[tuple[GroupKey, Trial]]
+        self, results: Results, baseline: Results | None, earlier: Sequence[tuple[GroupKey, TrialRow]]
     ) -> None:
         self._results = results
         self._baseline = baseline
@@ -44,11 +44,11 @@ class RecordStore:
         if lines:
             yield _packed(lines)
 
-    def _lines(self) -> Iterator[tuple[Side, Trial, bytes]]:
+    def _lines(self) -> Iterator[tuple[Side, TrialRow, bytes]]:
         """Those most likely to be read come first: what did not pass, and the baseline beside it."""
         troubled = {trial.scenario for trial in self._results.trials if trial.status != "passed"}
         now = self._results.trials
-        rounds: list[tuple[Side, Results | None, list[Trial]]] = [
+        rounds: list[tuple[Side, Results | None, list[TrialRow]]] = [
             ("trials", self._results, [trial for trial in now if trial.status != "passed"]),
             ("baseline", self._baseline, [trial for trial in self._earlier if trial.scenario in troubled]),
             ("trials", self._results, [trial for trial in now if trial.status == "passed"]),

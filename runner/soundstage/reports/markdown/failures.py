@@ -5,7 +5,7 @@ from itertools import islice
 
 from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
-from soundstage.analysis.trial import Trial
+from soundstage.analysis.trial_row import TrialRow
 from soundstage.core.record import TrialRecord
 from soundstage.reports import wording
 from soundstage.reports.commands import record_command, rerun_command
@@ -21,12 +21,12 @@ _TRANSCRIPT_LINES = 40
 _TRANSCRIPT_WIDTH = 240
 
 
-def telling_trials(results: Results, summary: Summary) -> list[Trial]:
+def telling_trials(results: Results, summary: Summary) -> list[TrialRow]:
     """One trial for each way that a scenario went wrong: what blocks first, and of that what newly broke."""
     blocking = {name for reason in summary.reasons for name in reason.scenarios}
     compared = summary.comparison.groups if summary.comparison else []
     broke = {move.scenario for group in compared for move in group.broke}
-    alike: dict[tuple[object, ...], Trial] = {}
+    alike: dict[tuple[object, ...], TrialRow] = {}
     for trial in results.trials:
         if trial.status != "passed" and trial.recorded:
             alike.setdefault(_kind(trial), trial)
@@ -35,7 +35,7 @@ def telling_trials(results: Results, summary: Summary) -> list[Trial]:
     )
 
 
-def _kind(trial: Trial) -> tuple[object, ...]:
+def _kind(trial: TrialRow) -> tuple[object, ...]:
     return (*trial.key[:3], trial.status, trial.cause[:1] if trial.status == "failed" else ())
 
 
@@ -59,9 +59,9 @@ def add_failures(
         _add_in_brief(sheet, rest, results, setting)
 
 
-def _sharing_misses(trials: list[Trial]) -> list[list[Trial]]:
+def _sharing_misses(trials: list[TrialRow]) -> list[list[TrialRow]]:
     """One changed prompt makes many fixtures stale, and is told once."""
-    cases: dict[object, list[Trial]] = {}
+    cases: dict[object, list[TrialRow]] = {}
     for trial in trials:
         cases.setdefault(trial.cause if trial.status == "stale" else trial.key, []).append(trial)
     return list(cases.values())
@@ -83,7 +83,7 @@ def _name(record: TrialRecord, setting: Setting) -> str:
     return link(record.scenario, setting.files_url, wording.location(record))
 
 
-def _diagnosis(record: TrialRecord, case: list[Trial], results: Results) -> list[str]:
+def _diagnosis(record: TrialRecord, case: list[TrialRow], results: Results) -> list[str]:
     why = block(wording.failure_lines(record))
     if record.status != "stale" or record.tier != "replay":
         return [why, command(rerun_command(record.key, results.plan, from_top=True))]
@@ -105,7 +105,7 @@ def _transcript(record: TrialRecord) -> str:
     return folded("Transcript", block(lines)) if lines else ""
 
 
-def _add_in_brief(sheet: Sheet, cases: list[list[Trial]], results: Results, setting: Setting) -> None:
+def _add_in_brief(sheet: Sheet, cases: list[list[TrialRow]], results: Results, setting: Setting) -> None:
     total = sum(map(len, cases))
     trials = islice((trial for case in cases for trial in case), setting.most(_IN_BRIEF))
     records = (results.record(trial.key) for trial in trials)

@@ -22,7 +22,7 @@ RATED_CHECKS = {
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class TrialRow:
     """A light row. `Results.record(trial.key)` has the checks and the transcript."""
 
     scenario: str
@@ -58,13 +58,13 @@ class Trial:
         return self.status in ("passed", "failed") or self.tier in PULL_REQUEST_TIERS
 
 
-def trial_of(record: TrialRecord) -> Trial:
+def row_of(record: TrialRecord) -> TrialRow:
     kinds: dict[str, bool] = {}
     for check in record.checks:
         if kind := RATED_CHECKS.get(check.kind):
             kinds[kind] = kinds.get(kind, True) and check.passed
     uses = (event for event in record.transcript if isinstance(event, ToolUse) and event.server is None)
-    return Trial(
+    return TrialRow(
         scenario=sys.intern(record.scenario),
         tier=record.tier,
         trial=record.trial,
