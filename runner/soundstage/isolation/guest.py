@@ -1,12 +1,18 @@
-"""What the runner makes up for in a container, whose image may know neither its user nor any authority."""
+"""What the runner makes up for in a container: a home, authorities, terminals, and a parent to end it."""
 
+import io
 import os
+import signal
+import sys
 import tempfile
+import time
+from contextlib import suppress
 
 TERMINALS = "SOUNDSTAGE_TERMINALS"
 """Tells the command inside which of `stdout` and `stderr` end at a terminal."""
 
 _SYSTEM_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+_SECONDS_TO_STOP = 30
 
 
 def settle_in() -> None:
@@ -24,3 +30,36 @@ def find_certificates() -> None:
     if not (paths.cafile or paths.capath):
         found = os.path.isfile(_SYSTEM_CERTIFICATES)
         os.environ["SSL_CERT_FILE"] = _SYSTEM_CERTIFICATES if found else certifi.where()
+
+
+def stop_when_abandoned() -> None:
+    """Stdin ends when the command outside is killed, and a live run must not go on spending."""
+    runner = os.getpid()
+    if parent := os.fork():
+        os.waitpid(parent, 0)
+        return
+    # A grandchild, so that the runner does not take it for one of the agent's processes.
+    if os.fork() == 0:
+        os.closerange(1, 3)
+        with suppress(OSError):
+            os.read(0, 1)
+            os.kill(runner, signal.SIGTERM)
+            time.sleep(_SECONDS_TO_STOP)
+            os.kill(runner, signal.SIGKILL)
+    os._exit(0)
+
+
+class _Relayed(io.TextIOWrapper):
+    """A pipe whose far end may be a terminal. A real one would merge the streams and hold stdin open."""
+
+    terminal = False
+
+    def isatty(self) -> bool:
+        return self.terminal
+
+
+def relay_terminals() -> None:
+    for name in ("stdout", "stderr"):
+        stream = _Relayed(getattr(sys, name).buffer, "utf-8", "backslashreplace", line_buffering=True)
+        stream.terminal = name in os.environ[TERMINALS]
+        setattr(sys, name, stream)
