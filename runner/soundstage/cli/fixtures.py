@@ -11,21 +11,21 @@ import click
 
 from soundstage.analysis.results import read_results
 from soundstage.cli.options import config_option, out_option, selection_options
-from soundstage.core.errors import Problem, SoundstageError, suggest
+from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.record import TIERS
 from soundstage.engine.verifying import verify_fixture
-from soundstage.recording.folder import MODEL_FILE, fixture_files
+from soundstage.recording.folder import MODEL_FILE
 from soundstage.recording.history import last_changes
 from soundstage.recording.inventory import find_fixtures, is_fixture, remove
+from soundstage.recording.lookup import fixture_suite, named_place, named_recording
 from soundstage.reports.console import print_lines
 from soundstage.reports.fixtures import changes
 from soundstage.reports.fixtures.drift import drift_lines, verdict
 from soundstage.reports.fixtures.listing import Statuses, list_lines
 from soundstage.reports.text import counted
-from soundstage.scenario.config import Config, load_config
+from soundstage.scenario.config import load_config
 from soundstage.scenario.selection import select
 from soundstage.scenario.spec.selftest import SELFTEST
-from soundstage.scenario.suite import Suite, load_suite
 from soundstage.system.files import shown
 from soundstage.system.redaction import Redactor
 
@@ -33,11 +33,6 @@ from soundstage.system.redaction import Redactor
 @click.group("fixtures")
 def command() -> None:
     """List, prune, diff and verify recordings."""
-
-
-def _suite(project: Config) -> Suite:
-    """The self-test's scenarios ship in the package, and its fixtures are no orphans."""
-    return load_suite(project, selftest=(project.fixtures / SELFTEST).is_dir())
 
 
 @command.command("list")
@@ -49,7 +44,7 @@ def list_fixtures(config: Path | None, out: Path) -> None:
     The status comes from the last results, and the age from git.
     """
     project = load_config(config)
-    suite = _suite(project)
+    suite = fixture_suite(project)
     fixtures = find_fixtures(project, suite)
     recorded = {each.name for each in fixtures if each.entry and (each.folder / MODEL_FILE).exists()}
     missing = [
@@ -72,7 +67,7 @@ def _last_statuses(out: Path) -> Statuses:
 def prune(config: Path | None, dry_run: bool) -> None:
     """Delete the fixtures whose scenario, variant, server or service is gone."""
     project = load_config(config)
-    suite = _suite(project)
+    suite = fixture_suite(project)
     if all(name.startswith(f"{SELFTEST}/") for name in suite.entries):
         raise SoundstageError(
             Problem("there is no scenario, so every fixture would go", hint="Check `scenarios:`.")
@@ -100,30 +95,12 @@ def diff(recordings: tuple[str, ...], config: Path | None, against: str | None) 
     Otherwise, or with --against, those named (or all) are compared with git.
     """
     if len(recordings) == 2 and against is None:
-        lines = list(changes.between(*(_recording(each, config) for each in recordings)))
+        lines = list(changes.between(*(named_recording(each, config) for each in recordings)))
     else:
         project = load_config(config)
-        places = [_place(each, project) for each in recordings] or [project.fixtures]
+        places = [named_place(each, project) for each in recordings] or [project.fixtures]
         lines = list(changes.since(against or "HEAD", project.fixtures, places))
     print_lines(lines[:-1] or ["No differences."])
-
-
-def _recording(given: str, config: Path | None) -> Path:
-    path = Path(given)
-    if not (path.is_file() or fixture_files(path)):
-        path = _place(given, load_config(config))
-    if not (path.is_file() or fixture_files(path)):
-        raise SoundstageError(Problem("holds no fixture", shown(path), hint="Name one scenario's fixture."))
-    return path
-
-
-def _place(given: str, project: Config) -> Path:
-    path = Path(os.path.abspath(given))
-    for each in (path, Path(os.path.normpath(project.fixtures / given))):
-        if each.is_relative_to(project.fixtures) and each.exists():
-            return each
-    known = [fixture.label for fixture in find_fixtures(project, _suite(project))]
-    raise SoundstageError(Problem(f"there is no fixture `{given}`", hint=suggest(given, known)))
 
 
 @command.command()
@@ -137,7 +114,7 @@ def verify(
     when a server cannot be asked.
     """
     project = load_config(config)
-    suite = _suite(project)
+    suite = fixture_suite(project)
     entries = select(project, suite, paths=paths, keywords=keywords, tags=tags, tiers=TIERS).entries
     names = {entry.name for entry in entries}
     redactor = Redactor.from_environment(os.environ, project.spec.redact)
