@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from soundstage.analysis.traces.draft import Draft, make_draft
-from soundstage.analysis.traces.files import chosen_path, default_name, free_path, pick
+from soundstage.analysis.traces.files import draft_paths, pick
 from soundstage.analysis.traces.formats import read_trace
 from soundstage.cli.options import config_option
 from soundstage.core.errors import Problem, SoundstageError
@@ -56,13 +56,8 @@ def command(
                 f"{number:>4}  {_size(draft)}  {draft.id!a}  {draft.opening[:60]!r}".replace("  ''", "")
             )
         return
-    folder, digits = root / next(iter(spec.scenarios), "scenarios"), len(str(len(conversations)))
-    numbered = len(drafts) > 1 or (name is None and len(conversations) > 1)
-    endings = [f"/{number:0{digits}}" if numbered else "" for number in drafts]
-    paths = [
-        free_path(folder, default_name(trace) + end) if name is None else chosen_path(folder, name + end)
-        for end in endings
-    ]
+    folder = root / next(iter(spec.scenarios), "scenarios")
+    paths = draft_paths(folder, trace, name, list(drafts), len(conversations))
     for path, draft in zip(paths, drafts.values(), strict=True):
         write_atomic(path, schema_line("scenario", path, root) + draft.text)
         click.echo(f"Wrote {shown(path)}: {_size(draft)}.")

@@ -28,12 +28,23 @@ def pick(conversations: Sequence[Conversation], wanted: Sequence[str]) -> dict[i
     return picked or numbered
 
 
-def default_name(trace: Path) -> str:
+def draft_paths(
+    folder: Path, trace: Path, name: str | None, numbers: Sequence[int], total: int
+) -> list[Path]:
+    """A file for each of these conversations, out of the `total` that the trace holds."""
+    numbered = len(numbers) > 1 or (name is None and total > 1)
+    endings = [f"/{number:0{len(str(total))}}" if numbered else "" for number in numbers]
+    if name is None:
+        return [_free_path(folder, _default_name(trace) + ending) for ending in endings]
+    return [_chosen_path(folder, name + ending) for ending in endings]
+
+
+def _default_name(trace: Path) -> str:
     stem = _SUFFIXES.sub("", trace.absolute().name)
     return re.sub(r"[\W_]+", "-", Pseudonyms(stem).text(stem)).strip("-")[:40] or "imported"
 
 
-def chosen_path(folder: Path, name: str) -> Path:
+def _chosen_path(folder: Path, name: str) -> Path:
     """Where a scenario goes that the user named."""
     name = name.removesuffix(".yaml")
     hidden = any(part.startswith("_") for part in name.split("/"))
@@ -45,7 +56,7 @@ def chosen_path(folder: Path, name: str) -> Path:
     return folder / f"{name}.yaml"
 
 
-def free_path(folder: Path, name: str) -> Path:
+def _free_path(folder: Path, name: str) -> Path:
     names = (name if number == 1 else f"{name}-{number}" for number in count(1))
     return folder / f"{next(each for each in names if not _is_taken(folder, each))}.yaml"
 
