@@ -28,6 +28,7 @@ from soundstage.scenario.config import read_mapping
 from soundstage.scenario.places import Origin
 from soundstage.scenario.spec.base import Section
 from soundstage.scenario.validation import validate
+from soundstage.system.interpreter import as_if_activated
 
 HERE = Path(__file__).resolve().parent
 REPOSITORY = HERE.parents[1]
@@ -96,8 +97,7 @@ def run_copy(agent: Agent, files: dict[Path, str]) -> tuple[int, list[TrialRecor
         done = subprocess.run(
             [sys.executable, "-m", "soundstage", "run", "--tag", agent.tag, "--jobs", "1"],
             cwd=root,
-            env=os.environ
-            | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])},
+            env=as_if_activated(os.environ),
             capture_output=True,
             text=True,
             check=False,

@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from soundstage.analysis.results import read_results
+from soundstage.system.interpreter import as_if_activated
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 
@@ -44,8 +45,7 @@ def run_suite(root: Path, jobs: int) -> Verdicts:
         done = subprocess.run(
             [sys.executable, "-m", "soundstage", "run", "--jobs", str(jobs), "--out", str(out)],
             cwd=root,
-            env=os.environ
-            | {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])},
+            env=as_if_activated(os.environ),
             capture_output=True,
             text=True,
             check=False,
