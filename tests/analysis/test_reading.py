@@ -9,6 +9,8 @@ import pytest
 
 from soundstage.analysis import trial_file
 from soundstage.analysis.results import read_results
+from soundstage.analysis.sources import find_sources
+from soundstage.analysis.trial_file import TrialFile
 from soundstage.core.codec import encode
 from soundstage.core.conversation import ToolCall
 from soundstage.core.errors import SoundstageError
@@ -82,8 +84,9 @@ def test_odd_values_from_other_tools_still_give_a_valid_summary(tmp_path):
         (bare_line(trial=-1), "counts from 0"),
         (bare_line(trial=1.5), "`trial` is 1.5"),
         (bare_line(scenario=" "), "`scenario` is empty"),
-        (bare_line(transcript=[{"role": "user"}]), "`transcript.0` needs a `kind`"),
-        (bare_line(checks=3), "`checks` is 3"),
+        (bare_line(format=1, transcript=[{"role": "user"}]), "`transcript.0` needs a `kind`"),
+        (bare_line(format=1, checks=3), "`checks` is 3"),
+        (bare_line(critical="maybe", checks=3), '`critical` is "maybe"'),
         (bare_line(turns=10**400), "`turns` is out of range"),
         (bare_line().replace("status", "Status"), "Should `Status` be `status`?"),
         (bare_line(format=2), "format 2, which is newer"),
@@ -186,3 +189,12 @@ def test_transcripts_are_not_held_in_memory(tmp_path):
         tracemalloc.stop()
     assert summary.trials == 200
     assert peak < (run / "trials.jsonl").stat().st_size / 5
+
+
+def test_another_tools_folder_is_read_whatever_shape_its_other_keys_have(tmp_path):
+    theirs = {"transcript": [{"role": "user"}], "checks": [{"name": "x"}], "usage": 3, "reason": "too slow"}
+    (tmp_path / "trials.jsonl").write_text(bare_line(status="failed", **theirs))
+    (source,) = find_sources([tmp_path])
+    ((record, _),) = TrialFile(source.trials).read()
+    assert (source.plan, record.status, record.reason) == (None, "failed", "too slow")
+    assert [warning.split("`")[1] for warning in record.warnings] == ["transcript", "checks", "usage"]

@@ -26,6 +26,7 @@ class _TaggedRecord(TrialRecord):
 
 _RECORD = TypeAdapter(_TaggedRecord)
 _PLAN = TypeAdapter(Plan)
+_VERDICT_KEYS = {"scenario", "tier", "trial", "status", "variant", "critical"}
 _record_values = attrgetter(*TrialRecord.__dataclass_fields__)
 
 
@@ -35,6 +36,11 @@ class NotJsonError(SoundstageError):
 
 def parse_record(data: bytes, file: str, line: int) -> TrialRecord:
     return TrialRecord(*_record_values(_parse(_RECORD, data, file, line)))
+
+
+def is_foreign_record(data: bytes) -> bool:
+    """Whether another tool wrote this line. Ours all carry `format`."""
+    return "format" not in json.loads(data.decode("utf-8-sig"))
 
 
 def parse_plan(data: bytes, file: str) -> Plan:
@@ -49,7 +55,8 @@ def _parse(adapter: TypeAdapter[T], data: bytes, file: str, line: int | None = N
         fields = _tidied(_load(data, file, line))
         _check_format(fields.get("format"), file, line)
         try:
-            value = adapter.validate_python(fields)
+            is_foreign = adapter is _RECORD and "format" not in fields
+            value = adapter.validate_python(_without_clashes(fields) if is_foreign else fields)
         except ValidationError as error:
             message, hint = _explain(error.errors()[0], fields)
             raise SoundstageError(Problem(message, file, line, hint)) from None
@@ -81,6 +88,18 @@ def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
         if type(tidy.get(key)) is int:
             tidy[key] = str(tidy[key])
     return tidy
+
+
+def _without_clashes(fields: dict[str, Any]) -> dict[str, Any]:
+    """Another tool may have `checks` or a `transcript` of its own shape. No verdict depends on those."""
+    try:
+        _RECORD.validate_python(fields)
+    except ValidationError as error:
+        clashes = {each["loc"][0] for each in error.errors() if each["loc"]} - _VERDICT_KEYS
+        kept = {key: value for key, value in fields.items() if key not in clashes}
+        notes = [f"`{key}` has another tool's shape, so it was not read" for key in fields if key in clashes]
+        return kept | {"warnings": [*kept.get("warnings", ()), *notes]}
+    return fields
 
 
 def _encodable(value: Any, depth: int) -> Any:

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from soundstage.analysis.parsing import is_foreign_record
+from soundstage.analysis.trial_file import TrialFile
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.system.files import shown
 
@@ -55,10 +57,7 @@ def _search(folder: Path, depth: int) -> Iterator[Source]:
     if (folder / PLAN_FILE).exists():
         yield _run_folder(folder)
     elif (folder / TRIALS_FILE).exists():
-        hint = (
-            f"Without it a lost trial would not show. To read the records anyway, name {TRIALS_FILE} itself."
-        )
-        raise SoundstageError(Problem(f"has a {TRIALS_FILE} but no {PLAN_FILE}", shown(folder), hint=hint))
+        yield _bare_folder(folder)
     elif depth:
         for entry in sorted(folder.iterdir()):
             if entry.name.startswith(".") or entry.name == "__MACOSX":
@@ -67,6 +66,16 @@ def _search(folder: Path, depth: int) -> Iterator[Source]:
                 yield from _search(entry, depth - 1)
             elif entry.suffix == ".jsonl" and depth == MAX_DEPTH:
                 yield Source(None, entry)
+
+
+def _bare_folder(folder: Path) -> Source:
+    """Another tool's records never had a plan. Ours have lost theirs."""
+    path = folder / TRIALS_FILE
+    first = next(TrialFile(path).read(), None)
+    if first and is_foreign_record(first[1].stored()):
+        return Source(None, path)
+    hint = f"Without it a lost trial would not show. To read the records anyway, name {TRIALS_FILE} itself."
+    raise SoundstageError(Problem(f"has a {TRIALS_FILE} but no {PLAN_FILE}", shown(folder), hint=hint))
 
 
 def _run_folder(folder: Path) -> Source:
