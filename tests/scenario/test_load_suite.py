@@ -67,7 +67,7 @@ def test_a_name_cannot_lead_out_of_its_fixture_folder(project, name):
         ("agent: {command: 5}", "3: `agent.command` must be text or a list, not 5"),
         ("agent: {env: {A: [1]}}", "3: `agent.env.A` must be text, a number or true or false, not a list"),
         ("state:\n  1: a", "4: the key 1 in `state` must be text"),
-        ("flow:\n  calls:", "4: `flow.calls` is empty"),
+        ("flow:\n  calls:", "4: `flow.calls`: has no value"),
         ("flow:", "3: `flow` must be a mapping, not empty"),
         ("format: 2\nnovel: 1", "3: is in format 2, and this version of Soundstage reads format 1"),
         ("covers: [R1]", "3: there is no requirement `R1` | Add it to requirements.yaml"),
@@ -189,3 +189,11 @@ def test_keys_are_located_through_merge_keys_and_dotted_paths(project):
     assert scenario.locate(("expect", "state", "order.paid"))[1] == 7
     assert scenario.locate("expect.state.order.paid")[1] == 7
     assert scenario.locate(("expect", "state", "order", "other", 3))[1] == 8
+
+
+def test_a_patch_under_a_misspelt_name_is_refused(project):
+    project.scenario("a", VALID + "tools: {refund: {returns: 1}}")
+    project.configure(agent={"entry": "agent:run", "patch": {"refund": "app:pay", "elsewhere": "app:other"}})
+    assert list(entries(project)) == ["a"]
+    project.configure(agent={"entry": "agent:run", "patch": {"refnd": "app:refund"}})
+    assert problem(project).startswith("soundstage.yaml:4: `agent.patch`")

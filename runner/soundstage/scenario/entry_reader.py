@@ -33,13 +33,13 @@ class EntryReader:
         self.worlds: set[type] = set()
         """The classes that the entries use, with their bases."""
         self._config = config
-        self._bases = Bases()
+        self._bases = Bases(config.root)
         self._hasher = Hasher()
         self._taken: dict[str, Origin] = {}
 
     def add(self, stem: str, own: Document, origin: Origin, line: int) -> None:
         try:
-            own = anchored(own, origin.path)
+            own = anchored(own, origin.path, self._config.root)
             if bases := self._bases.named_by(own, origin):
                 origin = origin.extending([base.origin for base in bases])
             packed = marshal.dumps({key: value for key, value in own.items() if key != "matrix"})
@@ -117,12 +117,7 @@ def _faults(scenario: Scenario, config: Config) -> Iterator[Problem]:
     spec = scenario.spec
     yield from tier_faults(scenario)
     yield from agent_faults(None, spec.agent, scenario.origin, ("agent",))
-    for key, checks in (("expect", spec.expect), ("flow", spec.flow)):
-        for name in sorted(checks.model_fields_set):
-            if getattr(checks, name) is None:
-                yield scenario.problem(
-                    (key, name), f"`{key}.{name}` is empty", "Give it a value, or remove it."
-                )
+    yield from _patch_faults(scenario, config)
     for key in ("state", "tools") if spec.world else ():
         if getattr(spec, key):
             yield scenario.problem(
@@ -134,6 +129,20 @@ def _faults(scenario: Scenario, config: Config) -> Iterator[Problem]:
                 suggest(requirement, config.requirements) or "Add it to requirements.yaml, beside the config."
             )
             yield scenario.problem(("covers", index), f"there is no requirement `{requirement}`", hint)
+
+
+def _patch_faults(scenario: Scenario, config: Config) -> Iterator[Problem]:
+    """Patched under a misspelt name, a function never reaches its tool, and `never` could not fail."""
+    shared, own = (agent.patch if agent else {} for agent in (config.spec.agent, scenario.spec.agent))
+    if not (patch := shared | own):
+        return
+    tools = {*scenario.spec.tools, *listed_tools(scenario.world_class)}
+    for name, target in patch.items():
+        function = target.replace(":", ".").rpartition(".")[2]
+        if name not in tools and function in tools - patch.keys():
+            place = scenario if name in own else config
+            message = f"`agent.patch` sends `{target}` to the tool `{name}`, which the world does not have"
+            yield place.problem(("agent", "patch", name), message, f"Did you mean `{function}`?")
 
 
 def _planned(scenario: Scenario, digest: str) -> PlannedScenario:

@@ -33,7 +33,8 @@ class Base:
 class Bases:
     """The extended files of one suite, each read once."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: Path) -> None:
+        self._root = root
         self._read: dict[str, Base | list[Problem]] = {}
         self._chain: list[str] = []
 
@@ -67,7 +68,7 @@ class Bases:
         return base
 
     def _load(self, path: str) -> Base:
-        own = anchored(read_mapping(Path(path)), path)
+        own = anchored(read_mapping(Path(path)), path, self._root)
         bases = self.named_by(own, Origin(path))
         document = inherit(bases, own)
         document.pop("name", None)

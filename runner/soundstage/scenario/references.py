@@ -18,13 +18,21 @@ def _beside(file: str, path: str) -> str:
     return os.path.normpath(os.path.join(os.path.dirname(file), path.replace("\\", "/")))
 
 
-def anchored(document: dict[Any, Any], file: str) -> dict[Any, Any]:
-    """The document with each of its paths made absolute, from the folder of the file that holds it."""
+def anchored(document: dict[Any, Any], file: str, root: Path | None = None) -> dict[Any, Any]:
+    """The document with each of its paths made absolute, from the folder of the file that holds it.
 
-    def anchor(path: Any, _: object) -> Any:
+    A `$file` that is not there is also looked for in the project's `root`.
+    """
+
+    def anchor(path: Any, key: tuple[str | int, ...]) -> Any:
         if not isinstance(path, str):
             return path
-        return os.path.join(os.path.dirname(file), path) if "{{" in path else _beside(file, path)
+        if "{{" in path:
+            return os.path.join(os.path.dirname(file), path)
+        near = _beside(file, path)
+        if root and key[-1] == "$file" and not os.path.exists(near) and os.path.isfile(root / path):
+            return os.path.abspath(root / path)
+        return near
 
     document = rewrite_paths(document, anchor)
     if "mcp" in document:

@@ -17,6 +17,7 @@ from soundstage.scenario.lint.values import (
     require_count,
     require_expression,
     require_matcher,
+    require_no_expression,
     require_text_matcher,
 )
 from soundstage.scenario.places import Key
@@ -120,6 +121,7 @@ def _require_pattern(findings: Findings, wanted: Wanted) -> None:
     if fault := wanted.argument_fault([ToolSpec(wanted.name, "", schema)]):
         raise ScenarioError(fault)
     for path, expected in wanted.arguments.items():
+        require_no_expression(expected)
         require_matcher(expected, scalar=look_up(schema, ("properties", path, "type")) in _SCALARS)
 
 

@@ -5,11 +5,20 @@ from typing import Any
 
 from soundstage.core.errors import ScenarioError, suggest
 from soundstage.scenario.checks.wording import describe
-from soundstage.scenario.expressions import is_literal, is_template, references
+from soundstage.scenario.expressions import is_literal, is_template, lone_expression, references
 from soundstage.scenario.lint.findings import Findings
-from soundstage.scenario.matchers import MATCHER_KEYS, is_matcher, matches, misspelt_matcher, operand_fault
+from soundstage.scenario.matchers import (
+    COMPARISONS,
+    MATCHER_KEYS,
+    is_matcher,
+    matches,
+    misspelt_matcher,
+    operand_fault,
+)
 from soundstage.system.patterns import search
 
+_WORLD_NAMES = ("state.", "state[", "args.", "args[")
+_AS_WRITTEN = ("equals", "contains", "matches")
 _ALWAYS_TRUE = (
     {"contains": ""},
     {"contains": []},
@@ -47,10 +56,25 @@ def _require_rule(key: str, operand: Any, scalar: bool) -> None:
             "`not: {contains: [a, b]}` passes when only one is there. "
             "To rule out each, write `not: {contains: {one_of: [a, b]}}`."
         )
+    if key == "not" or key in COMPARISONS:
+        require_no_expression(operand)
     if key == "matches":
         search(operand, "")
     elif key != "equals":
         require_matcher(operand, scalar=scalar or key == "length")
+
+
+def require_no_expression(ruled_out: Any) -> None:
+    """An expected value is data. Nothing would equal an expression's text, so the check could not fail."""
+    if isinstance(ruled_out, dict):
+        ruled_out = [item for key, item in ruled_out.items() if key not in _AS_WRITTEN]
+    if isinstance(ruled_out, list):
+        for item in ruled_out:
+            require_no_expression(item)
+    elif isinstance(ruled_out, str) and (lone_expression(ruled_out) or "").lstrip().startswith(_WORLD_NAMES):
+        raise ScenarioError(
+            f"`{ruled_out}` is not evaluated in a check. Write the value, or a condition under `expect.that`."
+        )
 
 
 def _lists_several(value: Any) -> bool:
