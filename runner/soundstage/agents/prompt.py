@@ -40,9 +40,10 @@ class PromptAgent(Agent):
     async def _ask(self, turn: Turn) -> Answer:
         assert self.spec.model is not None
         request = ModelRequest("", self._system, tuple(self._messages), tuple(turn.schemas))
-        like = self.surroundings.providers.get(self.spec.model.partition("/")[0], {}).get("like")
+        model = self.spec.model if "/" in self.spec.model else f"openai/{self.spec.model}"
+        like = self.surroundings.providers.get(model.partition("/")[0], {}).get("like")
         for pause in (*_RETRY_PAUSES, None):
-            status, answer = await ask_endpoint(turn.model, self.spec.model, request, like=like)
+            status, answer = await ask_endpoint(turn.model, model, request, like=like)
             retry = answer.error is not None and (status in (408, 409, 429) or not 400 <= status < 500)
             await asyncio.sleep(pause if retry and pause else 0)
             if not retry:

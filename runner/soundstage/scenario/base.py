@@ -25,7 +25,9 @@ class BaseScenario:
 def shared_state(path: str | PathLike[str]) -> Any:
     """A JSON file's contents, read once and private to the caller, however large.
 
-    A relative path starts from the folder of the Python file that makes the call.
+    A relative path starts from the folder of the Python file that makes the call, or else from the
+    working directory.
     """
     caller = sys._getframe(1).f_globals.get("__file__")
-    return open_shared(Path(caller).parent / path if caller else Path(path))
+    near = Path(caller).parent / path if caller else Path(path)
+    return open_shared(Path(path) if not near.exists() and Path(path).is_file() else near)

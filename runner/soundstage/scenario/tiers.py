@@ -27,8 +27,8 @@ def tiers_of(spec: ScenarioSpec, world_class: type | None) -> tuple[Tier, ...]:
 
 def tier_faults(scenario: Scenario) -> Iterator[Problem]:
     spec, tiers = scenario.spec, scenario.tiers
-    if "deterministic" in tiers and spec.script is None:
-        hint = "Add one, or take the tier out. An agent that calls no model has `script: []`."
+    if "deterministic" in tiers and spec.script is None and spec.flow.model_calls != 0:
+        hint = "Add one, or take the tier out. An agent that calls no model has `flow: {model_calls: 0}`."
         yield scenario.problem("tiers", "the deterministic tier needs a `script`", hint)
     if "deterministic" in tiers and isinstance(spec.user, SimulatedUser):
         hint = "Write the user's turns as a list, or name other `tiers`."
