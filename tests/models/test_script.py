@@ -233,3 +233,10 @@ def test_scripts_decide_a_real_run(project):
     assert "script" in result.failed_checks("overrun")
     assert result.trial("endless")["stop_reason"] == "limits.model_calls"
     print(result.text)
+
+
+def test_calling_a_tool_that_was_withdrawn_does_not_warn(scripted):
+    trial = scripted("- say: hi\n- call: {refund: {}}")
+    trial.chat(tools=["refund"])
+    assert called(trial.chat(tools=["other"])) == [("refund", {})]
+    assert trial.evidence.warnings == []

@@ -114,8 +114,11 @@ class ScriptSource:
         return send_answer(call, answer)
 
     def _warn_of_unoffered(self, cue: _Cue, answer: Answer, request: ModelRequest) -> None:
+        """A tool that the agent offered earlier and has since withdrawn is no slip of the script's."""
         offered = [tool.name for tool in request.tools]
         for name in [call.name for call in answer.calls if call.name not in offered and cue.uses == 1]:
+            if any(tool.name == name for earlier in self._evidence.requests for tool in earlier.tools):
+                continue
             _, file, line = self._place(cue)
             warning = f"{file}:{line}: the script calls `{name}`, which the agent did not offer to the model."
             self._evidence.warnings.append(f"{warning} {suggest(name, offered) or ''}".rstrip())
