@@ -36,7 +36,7 @@ class Job(_Passed):
 
 
 @dataclass(frozen=True, slots=True)
-class Ending(_Passed):
+class CommandEnding(_Passed):
     """How the command ended."""
 
     code: int

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from soundstage.action.inputs import variable
-from soundstage.action.job import Ending, Job
+from soundstage.action.job import CommandEnding, Job
 from soundstage.analysis.results import read_results
 from soundstage.analysis.summary import Summary
 from soundstage.core.errors import SoundstageError
@@ -14,12 +14,12 @@ from soundstage.reports.github.commands import annotate, set_outputs
 from soundstage.reports.github.publisher import Publisher
 from soundstage.reports.github.stored import read_verdict
 
-_NO_ENDING = Ending(2, False, ["The step that runs the scenarios did not finish."])
+_NO_ENDING = CommandEnding(2, False, ["The step that runs the scenarios did not finish."])
 
 
 def publish(environ: Mapping[str, str]) -> int:
     job = Job.loads(environ["SOUNDSTAGE_STEP_JOB"])
-    ending = Ending.loads(text) if (text := environ.get("SOUNDSTAGE_STEP_ENDING")) else _NO_ENDING
+    ending = CommandEnding.loads(text) if (text := environ.get("SOUNDSTAGE_STEP_ENDING")) else _NO_ENDING
     publisher = Publisher(environ, environ.get(variable("token"), ""), job.suite, comment=job.comment)
     set_outputs(environ, {"image-hash": _image_hash(job)})
     if not ending.concluded:

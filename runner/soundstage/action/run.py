@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from soundstage.action.job import Ending, Job
+from soundstage.action.job import CommandEnding, Job
 from soundstage.reports.github.commands import commands_stopped, set_outputs
 
 _LOG_LINES = 30
@@ -68,16 +68,18 @@ def _relay(job: Job, variables: dict[str, str]) -> tuple[int, list[str]]:
     return child.returncode, list(log)
 
 
-def _ending(job: Job, code: int, log: list[str], *, concluded: bool) -> Ending:
+def _ending(job: Job, code: int, log: list[str], *, concluded: bool) -> CommandEnding:
     if code == 0 and not concluded and job.arguments[0] == "record":
-        return Ending(0, False, log)
+        return CommandEnding(0, False, log)
     if code < 0:
-        return Ending(2, False, [*log, f"The command was ended by signal {-code}."])
+        return CommandEnding(2, False, [*log, f"The command was ended by signal {-code}."])
     if code not in (0, 1) or not concluded:
-        return Ending(2, False, log)
+        return CommandEnding(2, False, log)
     if code == 0 and job.baseline_fault and not job.report_only and _blocks_weakened(Path(job.out)):
-        return Ending(2, False, [job.baseline_fault, "`gate.block_weakened` cannot be checked without it."])
-    return Ending(code, True)
+        return CommandEnding(
+            2, False, [job.baseline_fault, "`gate.block_weakened` cannot be checked without it."]
+        )
+    return CommandEnding(code, True)
 
 
 def _blocks_weakened(out: Path) -> bool:

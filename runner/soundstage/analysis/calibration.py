@@ -16,7 +16,7 @@ from soundstage.models.prices import Prices
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class JudgedLabel:
     """One label beside the judge's verdict."""
 
     line: int
@@ -48,8 +48,8 @@ class Calibration:
     """On the exact score, for the labels that give one."""
     verdicts: Agreement | None
     """On pass or fail."""
-    disagreements: list[Finding]
-    unjudged: list[Finding]
+    disagreements: list[JudgedLabel]
+    unjudged: list[JudgedLabel]
     cost: float | None
 
 
@@ -59,8 +59,8 @@ class Calibrator:
         self._budget = None if budget is None else Budget(budget)
         self._charges: list[Charge] = []
 
-    async def run(self, items: Sequence[Item], jobs: int, done: Callable[[Finding], None]) -> Calibration:
-        findings: dict[int, Finding] = {}
+    async def run(self, items: Sequence[Item], jobs: int, done: Callable[[JudgedLabel], None]) -> Calibration:
+        findings: dict[int, JudgedLabel] = {}
         waiting = enumerate(items)
 
         async def work() -> None:
@@ -71,8 +71,8 @@ class Calibrator:
         await asyncio.gather(*(work() for _ in range(jobs)))
         return self._measure([findings[index] for index in range(len(items))])
 
-    async def _find(self, item: Item) -> Finding:
-        finding = partial(Finding, item.label.line, item.name, item.label.verdict)
+    async def _find(self, item: Item) -> JudgedLabel:
+        finding = partial(JudgedLabel, item.label.line, item.name, item.label.verdict)
         if item.judgment:
             return finding(item.judgment)
         try:
@@ -88,7 +88,7 @@ class Calibrator:
             return await vote()
         return await self._budget.spend("vote", vote, lambda ballot: total(ballot.charges, self._prices))
 
-    def _measure(self, findings: Sequence[Finding]) -> Calibration:
+    def _measure(self, findings: Sequence[JudgedLabel]) -> Calibration:
         judged = [each for each in findings if each.fault is None]
         scores = [each.scores for each in judged if each.scores]
         cost = None

@@ -7,7 +7,7 @@ from typing import Literal
 from soundstage.analysis.estimates import Interval, clustered_interval
 from soundstage.analysis.exact import Stratum
 from soundstage.analysis.rates import Group, ScenarioRate, group_label, rate_group
-from soundstage.analysis.regression import Finding, Outcome, find_regression
+from soundstage.analysis.regression import DropTest, Outcome, find_regression
 from soundstage.analysis.results import GroupKey, Results
 from soundstage.analysis.trial_row import LIVE_TIERS
 from soundstage.core.plan import Gate
@@ -191,12 +191,12 @@ def _compare_groups(base: Group, new: Group, budget: float) -> GroupComparison:
     )
 
 
-def _plain_finding(strata: Sequence[Stratum], critical: Sequence[bool]) -> Finding:
+def _plain_finding(strata: Sequence[Stratum], critical: Sequence[bool]) -> DropTest:
     broke = {index for index, stratum in enumerate(strata) if stratum.change < 0}
     improved = {index for index, stratum in enumerate(strata) if stratum.change > 0}
     if any(critical[index] for index in broke):
-        return Finding("regression", broke, improved)
-    return Finding("improvement" if improved and not broke else "no_regression", broke, improved)
+        return DropTest("regression", broke, improved)
+    return DropTest("improvement" if improved and not broke else "no_regression", broke, improved)
 
 
 def _side(group: Group, cells: Sequence[ScenarioRate]) -> Side:

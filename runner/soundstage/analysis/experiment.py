@@ -18,7 +18,7 @@ Standing = Literal["reference", "no_worse", "worse", "unsettled"]
 
 
 @dataclass(frozen=True, slots=True)
-class Candidate:
+class Contender:
     variant: str | None
     pass_rate: float | None
     cost_per_trial: float | None
@@ -44,9 +44,9 @@ class Experiment:
 
     tier: Tier
     margin: float
-    candidates: list[Candidate]
+    candidates: list[Contender]
     """The cheapest first, and those of unknown cost last. The reference has the best pass rate."""
-    choice: Candidate | None
+    choice: Contender | None
     """The cheapest that qualifies. None when none does, or unknown prices leave that open."""
 
 
@@ -78,11 +78,11 @@ def _experiment(groups: Sequence[Group], gate: Gate) -> Experiment:
     return Experiment(reference.tier, gate.margin, candidates, qualified[0] if decided else None)
 
 
-def _candidate(group: Group, reference: Group, critical: set[str], z: float, margin: float) -> Candidate:
+def _candidate(group: Group, reference: Group, critical: set[str], z: float, margin: float) -> Contender:
     failing = sorted(critical - {cell.scenario for cell in group.by_scenario if cell.holds})
     known = (group.variant, group.pass_rate, group.cost_per_trial)
     if group is reference:
-        return Candidate(*known, "reference", failing)
+        return Contender(*known, "reference", failing)
     best = {cell.scenario: cell for cell in reference.by_scenario if cell.scored}
     strata = [
         Stratum(best[cell.scenario].passed, best[cell.scenario].scored, cell.passed, cell.scored)
@@ -90,7 +90,7 @@ def _candidate(group: Group, reference: Group, critical: set[str], z: float, mar
         if cell.scored and cell.scenario in best
     ]
     if not strata:
-        return Candidate(*known, "unsettled", failing)
+        return Contender(*known, "unsettled", failing)
     difference = math.fsum(stratum.change for stratum in strata) / len(strata)
     variance = math.fsum(map(_variance, strata)) / len(strata) ** 2
     trials = min(sum(each.base_scored for each in strata), sum(each.scored for each in strata))
@@ -99,13 +99,13 @@ def _candidate(group: Group, reference: Group, critical: set[str], z: float, mar
     bounds = (max(-1.0, difference - reach), min(1.0, difference + reach))
     slack = difference + margin
     if abs(slack) > reach:
-        return Candidate(*known, "no_worse" if slack > 0 else "worse", failing, difference, bounds)
+        return Contender(*known, "no_worse" if slack > 0 else "worse", failing, difference, bounds)
     more = None
     if abs(slack) > 1e-9:
         room = (slack / z) ** 2
         factor = (variance + math.sqrt(variance**2 + 4 * room * (z / trials) ** 2)) / (2 * room)
         more = math.floor((factor - 1) * trials / len(strata)) + 1
-    return Candidate(*known, "unsettled", failing, difference, bounds, more)
+    return Contender(*known, "unsettled", failing, difference, bounds, more)
 
 
 def _variance(stratum: Stratum) -> float:

@@ -36,7 +36,7 @@ class Item:
 
 
 @dataclass
-class Finder:
+class LabelFinder:
     """Scenarios and results are read only if a label names them."""
 
     config: Config

@@ -18,7 +18,7 @@ LARGE_DROP = 0.2
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class DropTest:
     """Scenarios go by their position among the strata."""
 
     outcome: Outcome
@@ -30,7 +30,7 @@ class Finding:
     detectable_drop: float | None = None
 
 
-def find_regression(strata: Sequence[Stratum], critical: Sequence[bool], budget: float) -> Finding:
+def find_regression(strata: Sequence[Stratum], critical: Sequence[bool], budget: float) -> DropTest:
     """Only critical scenarios can make a regression. The others are tested apart, to be reported."""
     gated = {index: stratum for index, stratum in enumerate(strata) if critical[index]}
     others = {index: stratum for index, stratum in enumerate(strata) if not critical[index]}
@@ -51,7 +51,7 @@ def find_regression(strata: Sequence[Stratum], critical: Sequence[bool], budget:
     elif detectable is None or detectable > LARGE_DROP:
         outcome = "inconclusive"
     each = {index: fisher_drop(s if s.change < 0 else s.mirrored()) for index, s in enumerate(strata)}
-    return Finding(outcome, broke, improved, each, p_drop, p_drop <= suite_level, detectable)
+    return DropTest(outcome, broke, improved, each, p_drop, p_drop <= suite_level, detectable)
 
 
 def _dropped(family: Mapping[int, Stratum], level: float) -> set[int]:

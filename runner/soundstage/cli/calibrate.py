@@ -5,8 +5,8 @@ import os
 import sys
 from pathlib import Path
 
-from soundstage.analysis.calibration import Calibration, Calibrator, Finding
-from soundstage.analysis.labelled import Finder
+from soundstage.analysis.calibration import Calibration, Calibrator, JudgedLabel
+from soundstage.analysis.labelled import LabelFinder
 from soundstage.cli.options import Options
 from soundstage.cli.session import LIVE_JOBS
 from soundstage.core.codec import encode
@@ -30,12 +30,12 @@ def calibrate(
     redactor = Redactor.from_environment(os.environ, config.spec.redact)
     client = LiveClient(config.spec.providers, os.environ, redactor, concurrency=jobs)
     judge = Judge(config, client)
-    items = Finder(config, source or options.out, judge).items(labels)
+    items = LabelFinder(config, source or options.out, judge).items(labels)
     if not all(item.judgment for item in items):
         judge.check_ready(priced=budget is not None)
 
     async def measure(progress: Progress) -> Calibration:
-        def done(finding: Finding) -> None:
+        def done(finding: JudgedLabel) -> None:
             progress.advance(finding.name, "judge", "error" if finding.fault else "passed")
 
         try:

@@ -19,7 +19,7 @@ from soundstage.isolation.project import Project
 from soundstage.isolation.recipe import RUNNER_PYTHON
 from soundstage.isolation.sandbox import Sandbox
 from soundstage.system.docker.archive import gather, packed
-from soundstage.system.docker.container import Container, Request, Share
+from soundstage.system.docker.container import Container, ContainerRequest, Share
 from soundstage.system.docker.engine import Engine
 from soundstage.system.environment import inherited
 from soundstage.system.files import shown
@@ -108,7 +108,7 @@ class SandboxLauncher:
 
     async def _open(self, address: Address, gateway: Message | None, archives: Sequence[bytes]) -> None:
         spec = self._project.config.spec.container
-        request = Request(
+        request = ContainerRequest(
             image=self._image.name,
             argv=[*RUNNER_PYTHON, "-m", "soundstage.isolation.relay"],
             folder="/",

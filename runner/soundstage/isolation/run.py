@@ -15,7 +15,7 @@ from soundstage.isolation.image import Image
 from soundstage.isolation.project import Project
 from soundstage.isolation.recipe import RUNNER_PYTHON
 from soundstage.isolation.shares import hidden
-from soundstage.system.docker.container import STDOUT, Container, Request, Share
+from soundstage.system.docker.container import STDOUT, Container, ContainerRequest, Share
 from soundstage.system.docker.engine import Engine
 from soundstage.system.environment import NETWORK
 
@@ -30,14 +30,14 @@ def run_request(
     variables: Mapping[str, str],
     *,
     live: bool,
-) -> Request:
+) -> ContainerRequest:
     spec = project.config.spec.container
     network = spec.network if live else "none"
     terminals = [name for name in ("stdout", "stderr") if getattr(sys, name).isatty()]
     env = {**image.variables, **variables, NETWORK: network, TERMINALS: " ".join(terminals)}
     if commit := current_commit(project.config.root):
         env["GITHUB_SHA"] = commit
-    return Request(
+    return ContainerRequest(
         image=image.name,
         argv=[*RUNNER_PYTHON, "-m", "soundstage.cli.contained", *arguments],
         folder=os.getcwd(),
@@ -51,7 +51,7 @@ def run_request(
     )
 
 
-def run_container(engine: Engine, request: Request) -> int:
+def run_container(engine: Engine, request: ContainerRequest) -> int:
     """Relay its output and give its exit code. It is gone afterwards, however this ends."""
     container = Container(engine, request)
     with _forwarding_signals(container) as received:

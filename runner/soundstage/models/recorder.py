@@ -15,7 +15,7 @@ from soundstage.recording.file import Exchange, Recording, read_recording
 from soundstage.recording.folder import MODEL_FILE
 from soundstage.recording.keys import comparable
 from soundstage.recording.scrubber import Scrubber
-from soundstage.recording.session import Session, Take
+from soundstage.recording.session import Capture, RecordingSession
 from soundstage.recording.store import Store
 from soundstage.recording.stored_request import scrubbed
 from soundstage.recording.stored_response import replayed
@@ -32,7 +32,7 @@ class RecordingSource:
         self, live: Source, rules: ReplayRules, scrubber: Scrubber, *, reuse: Path | None = None
     ) -> None:
         self._live, self._rules, self._scrubber = live, rules, scrubber
-        self._session = Session(scrubber, _KEPT_HEADERS.__contains__)
+        self._session = RecordingSession(scrubber, _KEPT_HEADERS.__contains__)
         self._earlier = _earlier(reuse)
         whole = [each for each in self._earlier.exchanges if "ending" not in each.response]
         exchanges = [(canonical(each.request), each) for each in whole]
@@ -42,7 +42,7 @@ class RecordingSource:
 
     async def answer(self, call: ModelCall) -> Response:
         request = model_request(call, self._scrubber)
-        return await self._session.record(Take(request, self._rank(call)), self._answer(call, request))
+        return await self._session.record(Capture(request, self._rank(call)), self._answer(call, request))
 
     async def finish(self) -> None:
         try:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from soundstage.analysis.agreement import Agreement
-from soundstage.analysis.calibration import Calibration, Finding
+from soundstage.analysis.calibration import Calibration, JudgedLabel
 from soundstage.analysis.phrases import counted, listed, percent
 from soundstage.reports.console import Line, table
 from soundstage.reports.text import dollars, one_line
@@ -30,7 +30,7 @@ def calibration_lines(calibration: Calibration, file: str) -> Iterator[Line]:
     yield [("dim", f"Cost: {dollars(calibration.cost)}.")]
 
 
-def _disagreement(finding: Finding, file: str) -> Iterator[Line]:
+def _disagreement(finding: JudgedLabel, file: str) -> Iterator[Line]:
     assert finding.judgment
     label = finding.label if finding.scores else "pass" if finding.label else "fail"
     yield [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from soundstage.analysis.comparison import Comparison, GroupComparison, Move, Side
 from soundstage.analysis.estimates import Interval
-from soundstage.analysis.experiment import Candidate, Experiment
+from soundstage.analysis.experiment import Contender, Experiment
 from soundstage.analysis.phrases import counted, listed, percent
 from soundstage.analysis.verdict import Reason
 from soundstage.reports.console import Line, Style
@@ -111,7 +111,7 @@ def choice_sentence(experiment: Experiment) -> str:
     return f"The cheapest variant that holds {rule} is {_name(experiment.choice)}.{doubt}"
 
 
-def standing_text(candidate: Candidate, margin: float) -> str:
+def standing_text(candidate: Contender, margin: float) -> str:
     if candidate.standing == "reference":
         text = "the best pass rate"
     elif candidate.standing == "no_worse":
@@ -144,7 +144,7 @@ def comparison_view(
     return lines + [[("red", reason.message)] for reason in reasons if reason.kind != "regression"]
 
 
-def _candidate_line(candidate: Candidate, experiment: Experiment) -> str:
+def _candidate_line(candidate: Contender, experiment: Experiment) -> str:
     price = (
         "an unknown cost"
         if candidate.cost_per_trial is None
@@ -201,5 +201,5 @@ def _p_text(p_value: float | None) -> str:
     return f"p = {p_value:.2g}" if p_value and p_value >= 0.0001 else "p < 0.0001"
 
 
-def _name(candidate: Candidate) -> str:
+def _name(candidate: Contender) -> str:
     return candidate.variant or DEFAULT_VARIANT

@@ -11,7 +11,7 @@ from soundstage.scenario.spec.replay import ReplayRules
 from soundstage.scenario.spec.servers import ServerSpec
 from soundstage.tools.mcp.endpoint import McpEndpoint
 from soundstage.tools.mcp.fixture import file_name
-from soundstage.tools.mcp.launch import Launch
+from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.observed import Observed
 from soundstage.tools.mcp.session import Client, Session
 
@@ -54,7 +54,7 @@ def open_server(
     environ: Mapping[str, str],
 ) -> RealServer:
     """No server starts until the agent connects. A fixture that is missing is noted at once."""
-    launch = Launch(name, spec, root, scrubber, environ)
+    launch = ServerLaunch(name, spec, root, scrubber, environ)
     launch.note_secrets()
     chosen = mode if spec.mode is None or (mode, spec.mode) == ("record", "replay") else spec.mode
     source: _Source
@@ -63,7 +63,7 @@ def open_server(
 
         source = Replayer(launch, folder / file_name(name), rules, evidence, exact=mode == "replay")
     else:
-        from soundstage.tools.mcp.recorder import Recorder
+        from soundstage.tools.mcp.recorder import McpRecorder
 
-        source = Recorder(launch, evidence)
+        source = McpRecorder(launch, evidence)
     return RealServer(name, source, evidence, limits, records=chosen == "record")

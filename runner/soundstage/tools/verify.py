@@ -18,9 +18,9 @@ from soundstage.scenario.spec.servers import ServerSpec
 from soundstage.system.redaction import Redactor
 from soundstage.tools.mcp import jsonrpc, revisions
 from soundstage.tools.mcp.client import Bystander, connect, list_all
-from soundstage.tools.mcp.fixture import Exchange, Fixture, SessionLog, file_name, read_fixture
+from soundstage.tools.mcp.fixture import McpExchange, McpFixture, SessionLog, file_name, read_fixture
 from soundstage.tools.mcp.jsonrpc import Message
-from soundstage.tools.mcp.launch import Launch
+from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.observed import outcome
 from soundstage.tools.mcp.playback import kind
 from soundstage.tools.mcp.translation import for_handshake_client
@@ -85,8 +85,8 @@ def describe_fixture(path: Path) -> list[str]:
 
 def _launch(
     name: str, spec: ServerSpec, root: Path, scrubber: Scrubber, environ: Mapping[str, str]
-) -> Launch:
-    launch = Launch(
+) -> ServerLaunch:
+    launch = ServerLaunch(
         name, spec.model_copy(update={"timeout": spec.timeout or DEFAULT_TIMEOUT}), root, scrubber, environ
     )
     launch.note_secrets()
@@ -94,7 +94,7 @@ def _launch(
 
 
 @asynccontextmanager
-async def _session(launch: Launch, log: SessionLog, *, stateless: bool) -> AsyncIterator[_Ask]:
+async def _session(launch: ServerLaunch, log: SessionLog, *, stateless: bool) -> AsyncIterator[_Ask]:
     """A server that refuses the handshake is spoken to without one."""
     evidence, known = Evidence(), launch.scrubber.restore(log.unprompted)
     server = connect(launch, Bystander(known), evidence)
@@ -117,8 +117,8 @@ async def _session(launch: Launch, log: SessionLog, *, stateless: bool) -> Async
 
 
 async def _repeat(
-    launch: Launch, fixture: Fixture, log: SessionLog
-) -> AsyncIterator[tuple[Exchange, Message]]:
+    launch: ServerLaunch, fixture: McpFixture, log: SessionLog
+) -> AsyncIterator[tuple[McpExchange, Message]]:
     exchanges = [each for each in fixture.exchanges if each.session == log.session and each.reply is not None]
     stateless = any("resultType" in (each.result or {}) for each in exchanges)
     issued: dict[tuple[str, str], Any] = {}
@@ -136,7 +136,7 @@ async def _repeat(
             yield exchange, reply
 
 
-def _parts(exchange: Exchange, reply: Message) -> dict[str, Any]:
+def _parts(exchange: McpExchange, reply: Message) -> dict[str, Any]:
     """An answer by the names of its parts: each listed item, or else the whole."""
     result = for_handshake_client(jsonrpc.mapping(reply, "result"))
     key = revisions.LISTINGS.get(exchange.method, "")

@@ -4,7 +4,7 @@ import ast
 import re
 from typing import Any
 
-from soundstage.analysis.traces.conversation import Call, Item, Result, Speech
+from soundstage.analysis.traces.conversation import Item, Result, Speech, TracedCall
 from soundstage.analysis.traces.definitions import offered_in, read_definitions
 from soundstage.analysis.traces.documents import decoded, first, first_text
 from soundstage.analysis.traces.messages import Role, read_messages
@@ -162,7 +162,7 @@ def _structured_answer(kind: Kind, attributes: Json) -> list[Item]:
     return [Speech("assistant", as_text(answer))] if kind == "model" and decoded(answer) else []
 
 
-def _call(name: str, attributes: Json, error: str | None) -> Call:
+def _call(name: str, attributes: Json, error: str | None) -> TracedCall:
     name = first_text(attributes, *_TOOL_NAMES) or _TOOL_PREFIX.sub("", name)
     arguments = _python_value(decoded(first(attributes, *_ARGUMENTS))) or {}
     for wrapper in ("input", "kwargs"):
@@ -171,7 +171,7 @@ def _call(name: str, attributes: Json, error: str | None) -> Call:
     value = first(attributes, *_RESULTS)
     result = Result(result_value(error if value is None else value), error is not None)
     has_result = value is not None or error is not None
-    return Call(name, arguments, first_text(attributes, *_TOOL_IDS), result if has_result else None)
+    return TracedCall(name, arguments, first_text(attributes, *_TOOL_IDS), result if has_result else None)
 
 
 def _python_value(value: Any) -> Any:

@@ -18,7 +18,7 @@ class Result:
 
 
 @dataclass(slots=True)
-class Call:
+class TracedCall:
     name: str
     arguments: Any
     """Parsed JSON, or the raw text where the model's JSON was broken."""
@@ -30,7 +30,7 @@ class Call:
 class Speech:
     role: Literal["user", "assistant"]
     text: str = ""
-    calls: list[Call] = field(default_factory=list)
+    calls: list[TracedCall] = field(default_factory=list)
     status: int | None = None
     """The provider's HTTP error, in place of an answer."""
 
@@ -39,7 +39,7 @@ Item = Speech | Result
 
 
 @dataclass(slots=True)
-class Turn:
+class TracedTurn:
     user: str
     answers: list[Speech] = field(default_factory=list)
     """One for each request to the model."""
@@ -48,13 +48,13 @@ class Turn:
 @dataclass(slots=True)
 class Conversation:
     id: str = ""
-    turns: list[Turn] = field(default_factory=list)
+    turns: list[TracedTurn] = field(default_factory=list)
     tools: dict[str, ToolSpec] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """What a reader should know was left out or guessed."""
 
     @property
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[TracedCall]:
         return [call for turn in self.turns for answer in turn.answers for call in answer.calls]
 
     def offer(self, tools: Iterable[ToolSpec]) -> None:
@@ -87,4 +87,4 @@ class Conversation:
         if self.turns and not self.turns[-1].answers:
             self.turns[-1].user += f"\n\n{text}"
         else:
-            self.turns.append(Turn(text))
+            self.turns.append(TracedTurn(text))

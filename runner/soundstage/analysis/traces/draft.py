@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from soundstage.analysis.traces.conversation import Call, Conversation, Speech, Turn
+from soundstage.analysis.traces.conversation import Conversation, Speech, TracedCall, TracedTurn
 from soundstage.analysis.traces.documents import is_deeper
 from soundstage.analysis.traces.privacy import Pseudonyms
 from soundstage.analysis.traces.world import traced_tools
@@ -78,14 +78,14 @@ def _storable(value: Any) -> Any:
 def _cleaned(traced: Conversation, clean: Callable[[Any], Any]) -> Conversation:
     names = _tool_names({*traced.tools, *(call.name for call in traced.calls)}, clean)
 
-    def call(old: Call) -> Call:
+    def call(old: TracedCall) -> TracedCall:
         result = old.result and replace(old.result, value=clean(old.result.value))
-        return Call(names[old.name], clean(old.arguments), result=result)
+        return TracedCall(names[old.name], clean(old.arguments), result=result)
 
     def answer(old: Speech) -> Speech:
         return replace(old, text=clean(old.text), calls=[call(each) for each in old.calls])
 
-    turns = [Turn(clean(turn.user), [answer(each) for each in turn.answers]) for turn in traced.turns]
+    turns = [TracedTurn(clean(turn.user), [answer(each) for each in turn.answers]) for turn in traced.turns]
     cleaned = Conversation(clean(traced.id), turns, notes=traced.notes)
     cleaned.offer(
         ToolSpec(names[n], clean(t.description), clean(t.parameters)) for n, t in traced.tools.items()
@@ -117,11 +117,11 @@ def _expect(conversation: Conversation) -> Json:
     return {key: value for key, value in expect.items() if value}
 
 
-def _is_answered(turn: Turn) -> bool:
+def _is_answered(turn: TracedTurn) -> bool:
     return bool(turn.answers) and not turn.answers[-1].calls and turn.answers[-1].status is None
 
 
-def _steps(turn: Turn) -> Iterator[Json]:
+def _steps(turn: TracedTurn) -> Iterator[Json]:
     for answer in turn.answers:
         calls = [{call.name: _scripted(call.arguments)} for call in answer.calls]
         said = {"say": as_data(answer.text)} if answer.text or not calls else {}

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
 
-from soundstage.analysis.traces.conversation import Call, Item, Speech
+from soundstage.analysis.traces.conversation import Item, Speech, TracedCall
 from soundstage.analysis.traces.documents import decoded, first, first_text
 from soundstage.analysis.traces.parts import is_call, is_result, read_call, read_result, text_of
 from soundstage.wire.values import Json, as_text, mapping, mappings
@@ -48,7 +48,7 @@ def read_messages(value: Any, role: Role) -> list[Item]:
 
 def _with_ids(items: list[Item]) -> Iterator[Item]:
     """A result that names no call answers the next one before it."""
-    waiting: list[Call] = []
+    waiting: list[TracedCall] = []
     for item in items:
         if isinstance(item, Speech):
             waiting = item.calls[::-1]
@@ -166,7 +166,7 @@ def _text(content: Any, parts: list[Json]) -> str:
     return "\n".join(filter(None, pieces))
 
 
-def _listed_calls(message: Json) -> list[Call]:
+def _listed_calls(message: Json) -> list[TracedCall]:
     for holder in (message, mapping(message.get("additional_kwargs"))):
         listed = decoded(first(holder, *_CALL_LISTS))
         if calls := [listed] if isinstance(listed, dict) else mappings(listed):

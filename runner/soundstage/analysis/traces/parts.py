@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from soundstage.analysis.traces.conversation import Call, Result
+from soundstage.analysis.traces.conversation import Result, TracedCall
 from soundstage.analysis.traces.documents import decoded, first, first_text
 from soundstage.wire.values import Json, mapping, mappings, string
 
@@ -31,11 +31,11 @@ def is_result(part: Json) -> bool:
     return _kind(part) in _RESULTS or bool(_inside(part, _RESULT_KEYS))
 
 
-def read_call(part: Json) -> Call:
+def read_call(part: Json) -> TracedCall:
     part = _inside(part, _CALL_KEYS) or part
     call = _inside(part, ("function", "custom")) or part
     arguments = decoded(first(call, "arguments", "args", "input", "tool_kwargs"))
-    return Call(first_text(call, *_NAMES), arguments or {}, first_text(part, *_IDS))
+    return TracedCall(first_text(call, *_NAMES), arguments or {}, first_text(part, *_IDS))
 
 
 def read_result(part: Json) -> Result:

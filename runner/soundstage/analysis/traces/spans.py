@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from soundstage.analysis.traces.conversation import Call, Conversation, Item, Result, Speech, Turn
+from soundstage.analysis.traces.conversation import Conversation, Item, Result, Speech, TracedCall, TracedTurn
 from soundstage.core.conversation import ToolSpec
 
 Kind = Literal["model", "tool", "other"]
@@ -23,7 +23,7 @@ class Span:
     inputs: list[Item] = field(default_factory=list)
     outputs: list[Item] = field(default_factory=list)
     tools: list[ToolSpec] = field(default_factory=list)
-    call: Call | None = None
+    call: TracedCall | None = None
     """For a tool's span: the call, with its result."""
     failed: bool = False
 
@@ -44,7 +44,7 @@ class _Assembly:
         self._by_id = {(span.trace, span.id): span for span in spans}
         self._made = Conversation(name)
         self._scope: Span | str | None = None
-        self._runs: list[tuple[Turn, Call]] = []
+        self._runs: list[tuple[TracedTurn, TracedCall]] = []
 
     def conversation(self) -> Conversation:
         for span in self._spans:
@@ -138,7 +138,7 @@ class _Assembly:
         waiting = {call.id for call in self._made.calls if call.result is None}
         self._made.add(result for result in older if result.id in waiting)
 
-    def _add_run(self, span: Span, run: Call, *, as_answer: bool) -> None:
+    def _add_run(self, span: Span, run: TracedCall, *, as_answer: bool) -> None:
         made = self._made
         if not made.turns and (opening := self._opening(span)):
             self._begin(opening, opening)
@@ -174,7 +174,7 @@ class _Assembly:
             call.result = replace(seen, failed=seen.failed or run.result.failed)
 
 
-def _likeness(call: Call, run: Call) -> tuple[bool, bool, bool]:
+def _likeness(call: TracedCall, run: TracedCall) -> tuple[bool, bool, bool]:
     return bool(call.id) and call.id == run.id, call.name == run.name, call.arguments == run.arguments
 
 

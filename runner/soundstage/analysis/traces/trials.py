@@ -1,6 +1,6 @@
 """Our own trials: the lines of `trials.jsonl`."""
 
-from soundstage.analysis.traces.conversation import Call, Conversation, Result, Speech
+from soundstage.analysis.traces.conversation import Conversation, Result, Speech, TracedCall
 from soundstage.analysis.traces.documents import decoded, first_text
 from soundstage.scenario.tool_names import bare_name
 from soundstage.wire.values import Json, count, mappings, string
@@ -31,7 +31,7 @@ def _answer(event: Json) -> Speech:
     if 400 <= (status := count(event.get("status"))) < 600:
         return Speech("assistant", status=status)
     calls = [
-        Call(first_text(call, "name"), call.get("arguments") or {}, result=_seen(call))
+        TracedCall(first_text(call, "name"), call.get("arguments") or {}, result=_seen(call))
         for call in mappings(event.get("calls"))
         if first_text(call, "name")
     ]

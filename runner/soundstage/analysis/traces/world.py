@@ -4,7 +4,7 @@ import json
 from itertools import groupby
 from typing import Any
 
-from soundstage.analysis.traces.conversation import Call, Conversation, Result
+from soundstage.analysis.traces.conversation import Conversation, Result, TracedCall
 from soundstage.core.conversation import ToolSpec
 from soundstage.scenario.writing import argument_pattern, as_data, declared_tool
 from soundstage.wire.values import Json, as_text, mapping
@@ -14,7 +14,7 @@ _TYPES = {str: "string", bool: "boolean", int: "number", float: "number", list: 
 
 
 def traced_tools(conversation: Conversation) -> Json:
-    calls: dict[str, list[Call]] = {}
+    calls: dict[str, list[TracedCall]] = {}
     for call in conversation.calls:
         calls.setdefault(call.name, []).append(call)
     return {
@@ -23,7 +23,7 @@ def traced_tools(conversation: Conversation) -> Json:
     }
 
 
-def _tool(spec: ToolSpec, calls: list[Call]) -> Json:
+def _tool(spec: ToolSpec, calls: list[TracedCall]) -> Json:
     calls = [call for call in calls if isinstance(call.arguments, dict)]
     sent = [call.arguments for call in calls]
     tool = declared_tool(spec, accepting=sent)
@@ -42,9 +42,9 @@ def _inferred(sent: list[Json]) -> dict[str, str]:
     return parameters
 
 
-def _cases(calls: list[Call]) -> list[Json]:
+def _cases(calls: list[TracedCall]) -> list[Json]:
     """The same call gets its answers in the traced order, and the last of them from then on."""
-    alike: dict[str, list[Call]] = {}
+    alike: dict[str, list[TracedCall]] = {}
     # A `when` leaves the arguments that it does not name free, so the fullest must come first.
     for call in sorted(calls, key=lambda call: -len(argument_pattern(call.arguments))):
         alike.setdefault(json.dumps(argument_pattern(call.arguments), sort_keys=True), []).append(call)

@@ -29,7 +29,7 @@ class Share(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class ContainerRequest:
     image: str
     argv: Sequence[str]
     folder: str
@@ -47,7 +47,7 @@ class Request:
 class Container:
     """Its stdin ends when this process does, however that goes, and the engine removes it once it exits."""
 
-    def __init__(self, engine: Engine, request: Request) -> None:
+    def __init__(self, engine: Engine, request: ContainerRequest) -> None:
         self._engine, self._request = engine, request
         # Named here, so that it can be removed even if the answer to `create` never arrives.
         self.name = f"soundstage-{os.urandom(8).hex()}"

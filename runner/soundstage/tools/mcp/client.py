@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from soundstage.core.evidence import Evidence
 from soundstage.tools.mcp import jsonrpc, revisions
 from soundstage.tools.mcp.jsonrpc import Message
-from soundstage.tools.mcp.launch import Launch
+from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.session import Client
 from soundstage.tools.mcp.stdio_server import StdioServer
 from soundstage.tools.mcp.upstream import Upstream
@@ -37,7 +37,7 @@ class Bystander:
         pass
 
 
-def connect(launch: Launch, client: Client, evidence: Evidence) -> Upstream:
+def connect(launch: ServerLaunch, client: Client, evidence: Evidence) -> Upstream:
     """Nothing starts until the first message."""
     if launch.spec.url is None:
         return StdioServer(launch, client, evidence)

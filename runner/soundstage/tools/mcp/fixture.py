@@ -16,7 +16,7 @@ _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
 
 
 @dataclass(slots=True)
-class Exchange:
+class McpExchange:
     """With neither `result` nor `error`, the client gave up on it."""
 
     method: str
@@ -52,10 +52,10 @@ class SessionLog:
 
 
 @dataclass(slots=True)
-class Fixture:
+class McpFixture:
     source: Message
     attempts: int = 1
-    exchanges: list[Exchange] = field(default_factory=list)
+    exchanges: list[McpExchange] = field(default_factory=list)
     sessions: list[SessionLog] = field(default_factory=list)
 
     def log(self, session: int) -> SessionLog:
@@ -76,11 +76,11 @@ def what_counts(request: Message) -> Message:
     return {"method": request["method"], "params": params}
 
 
-def fixture_lines(fixture: Fixture) -> Iterator[Message]:
+def fixture_lines(fixture: McpFixture) -> Iterator[Message]:
     """Each item of a listing has a line of its own, so that a changed tool is a changed line."""
     yield {"format": FIXTURE_FORMAT, "source": fixture.source, "attempts": fixture.attempts}
     for exchange in fixture.exchanges:
-        line = _without_defaults(exchange, Exchange(""))
+        line = _without_defaults(exchange, McpExchange(""))
         key = revisions.LISTINGS.get(exchange.method, "")
         items = (exchange.result or {}).get(key)
         if isinstance(items, list):
@@ -96,12 +96,12 @@ def as_text(lines: list[Message]) -> str:
     return text.encode(errors="backslashreplace").decode()
 
 
-def _without_defaults(value: Exchange | SessionLog, blank: Exchange | SessionLog) -> Message:
+def _without_defaults(value: McpExchange | SessionLog, blank: McpExchange | SessionLog) -> Message:
     names = (each.name for each in fields(value))
     return {name: getattr(value, name) for name in names if getattr(value, name) != getattr(blank, name)}
 
 
-def read_fixture(path: Path) -> Fixture:
+def read_fixture(path: Path) -> McpFixture:
     """Raises `SoundstageError` for a file that cannot be used."""
     fixture = None
     for number, text in enumerate(read_text(path).split("\n"), 1):
@@ -111,7 +111,7 @@ def read_fixture(path: Path) -> Fixture:
             line = json.loads(text)
             if fixture is None:
                 check_format(line, path)
-                fixture = Fixture(_checked(line, "source", dict), _checked(line, "attempts", int))
+                fixture = McpFixture(_checked(line, "source", dict), _checked(line, "attempts", int))
             else:
                 _add(line, fixture)
         except (json.JSONDecodeError, RecursionError):
@@ -131,17 +131,17 @@ _TYPES: dict[str, type] = {
 }
 
 
-def _add(line: Any, fixture: Fixture) -> None:
+def _add(line: Any, fixture: McpFixture) -> None:
     if not isinstance(line, dict) or not line.keys() & {"listed", "method", "session"}:
         raise ValueError("this line has no `method`, `listed` or `session`")
     if "listed" in line:
-        last = fixture.exchanges[-1] if fixture.exchanges else Exchange("")
+        last = fixture.exchanges[-1] if fixture.exchanges else McpExchange("")
         items = (last.result or {}).get(revisions.LISTINGS.get(last.method, ""))
         if not isinstance(items, list):
             raise ValueError("`listed` does not follow a listing")
         items.append(line["listed"])
         return
-    known = {each.name for each in fields(Exchange if "method" in line else SessionLog)}
+    known = {each.name for each in fields(McpExchange if "method" in line else SessionLog)}
     for key in line:
         if key not in known:
             raise ValueError(f"`{key}` is not a key of this line")
@@ -151,7 +151,7 @@ def _add(line: Any, fixture: Fixture) -> None:
     if not all(isinstance(each, str) for each in (*line.get("stdout", ()), *line.get("stderr", ()))):
         raise ValueError("`stdout` and `stderr` hold lines of text")
     if "method" in line:
-        fixture.exchanges.append(Exchange(**line))
+        fixture.exchanges.append(McpExchange(**line))
     else:
         fixture.sessions.append(SessionLog(**line))
 

@@ -12,7 +12,7 @@ from soundstage.models.upstream import proxy_for
 from soundstage.recording.explain import brief
 from soundstage.tools.mcp import jsonrpc, revisions
 from soundstage.tools.mcp.jsonrpc import Message
-from soundstage.tools.mcp.launch import Launch
+from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.session import Client
 from soundstage.tools.mcp.upstream import Broken, Upstream
 from soundstage.wire.sse import EventParser, is_event_stream
@@ -25,7 +25,7 @@ _ACCEPT = {"accept": "application/json, text/event-stream", "content-type": "app
 
 
 class HttpServer(Upstream):
-    def __init__(self, launch: Launch, client: Client, evidence: Evidence) -> None:
+    def __init__(self, launch: ServerLaunch, client: Client, evidence: Evidence) -> None:
         super().__init__(launch, client, evidence)
         timeout = aiohttp.ClientTimeout(total=None, connect=_CONNECT_SECONDS)
         self._http = aiohttp.ClientSession(timeout=timeout, connector=aiohttp.TCPConnector(limit=0))

@@ -22,7 +22,7 @@ _ORIGIN = re.compile(r"^(https?://)(?:[^/@]*@)?([^/]*?)(?::\d+)?(?=/|$)")
 
 
 @dataclass(frozen=True)
-class Launch:
+class ServerLaunch:
     """Each method raises `KeyError` for a variable that the runner does not have."""
 
     name: str

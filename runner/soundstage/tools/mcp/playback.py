@@ -13,7 +13,7 @@ from soundstage.recording.scrubber import Scrubber
 from soundstage.recording.store import Store
 from soundstage.scenario.spec.replay import ReplayRules
 from soundstage.tools.mcp import jsonrpc, revisions
-from soundstage.tools.mcp.fixture import Exchange, Fixture, what_counts
+from soundstage.tools.mcp.fixture import McpExchange, McpFixture, what_counts
 from soundstage.tools.mcp.jsonrpc import Message
 
 _UNUSED_SHOWN = 3
@@ -23,18 +23,18 @@ _UNUSED_SHOWN = 3
 class _Version:
     """What a listing said in one session, after so many calls."""
 
-    exchange: Exchange
+    exchange: McpExchange
     calls: int
     served: bool = False
 
 
 class Playback:
-    def __init__(self, name: str, fixture: Fixture, rules: ReplayRules, scrubber: Scrubber) -> None:
+    def __init__(self, name: str, fixture: McpFixture, rules: ReplayRules, scrubber: Scrubber) -> None:
         self.fixture = fixture
         self.source = f"mcp:{name}"
         self._ignore, self._scrubber = rules.ignore, scrubber
         self._calls_made = 0
-        calls: list[tuple[Message, Exchange]] = []
+        calls: list[tuple[Message, McpExchange]] = []
         versions: dict[bytes, list[_Version]] = defaultdict(list)
         for exchange in fixture.exchanges:
             if revisions.is_call(exchange.method):
@@ -45,14 +45,14 @@ class Playback:
         self._calls = Store(self.source, calls, scrubber, rules.ignore, kind=kind, subject=_subject)
         self._listings = Store(self.source, listings, scrubber, rules.ignore, kind=kind, subject=_subject)
 
-    def find(self, request: Message, session: int) -> Exchange | Miss:
+    def find(self, request: Message, session: int) -> McpExchange | Miss:
         if revisions.is_call(request["method"]):
             self._calls_made += 1
             return self._calls.take(what_counts(request))
         versions = self._listings.take(what_counts(request), repeat=True)
         return versions if isinstance(versions, Miss) else self._current(versions, session)
 
-    def _current(self, versions: list[_Version], session: int) -> Exchange:
+    def _current(self, versions: list[_Version], session: int) -> McpExchange:
         """A listing may be asked any number of times, and changes where it did in the recording."""
         reached = [
             each for each in versions if each.calls <= self._calls_made and each.exchange.session <= session

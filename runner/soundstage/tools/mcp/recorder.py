@@ -12,8 +12,8 @@ from soundstage.core.evidence import Evidence
 from soundstage.tools.mcp import jsonrpc, revisions
 from soundstage.tools.mcp.client import Bystander, connect, list_all
 from soundstage.tools.mcp.fixture import (
-    Exchange,
-    Fixture,
+    McpExchange,
+    McpFixture,
     SessionLog,
     as_text,
     file_name,
@@ -21,7 +21,7 @@ from soundstage.tools.mcp.fixture import (
     what_counts,
 )
 from soundstage.tools.mcp.jsonrpc import Message
-from soundstage.tools.mcp.launch import Launch
+from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.session import Client, Peer, Session
 
 MAX_EVENTS = 1000
@@ -29,13 +29,13 @@ MAX_EVENTS = 1000
 _LISTING_SECONDS = 5
 
 
-class Recorder:
-    def __init__(self, launch: Launch, evidence: Evidence) -> None:
+class McpRecorder:
+    def __init__(self, launch: ServerLaunch, evidence: Evidence) -> None:
         self.launch = launch
         self.evidence = evidence
         self.sessions: list[SessionLog] = []
         self.has_tools = False
-        self._exchanges: list[tuple[int, Exchange]] = []
+        self._exchanges: list[tuple[int, McpExchange]] = []
         self._in_flight = 0
         self._wave = 0
 
@@ -45,14 +45,14 @@ class Recorder:
     def finish(self) -> None:
         """A recording leaves nothing unused."""
 
-    def begin(self, exchange: Exchange) -> None:
+    def begin(self, exchange: McpExchange) -> None:
         """Calls that overlap share a wave, within which their order is chance."""
         overlaps = self._in_flight and revisions.is_call(exchange.method)
         self._wave += not (overlaps and revisions.is_call(self._exchanges[-1][1].method))
         self._in_flight += 1
         self._exchanges.append((self._wave, exchange))
 
-    def end(self, exchange: Exchange) -> None:
+    def end(self, exchange: McpExchange) -> None:
         self._in_flight -= 1
         if exchange.method == "tools/list" and exchange.result is not None:
             self.has_tools = True
@@ -60,13 +60,15 @@ class Recorder:
 
     def files(self, attempts: int) -> dict[str, str]:
         """Even a server that was never used has a file, so that a missing one always means something."""
-        fixture = Fixture(self.launch.source(), attempts, self._in_order(), self.sessions or [SessionLog(1)])
+        fixture = McpFixture(
+            self.launch.source(), attempts, self._in_order(), self.sessions or [SessionLog(1)]
+        )
         lines = [self.launch.scrubber.value(line) for line in fixture_lines(fixture)]
         return {file_name(self.launch.name): as_text(lines)}
 
-    def _in_order(self) -> list[Exchange]:
+    def _in_order(self) -> list[McpExchange]:
         """Without failed probes, and without listings that say what the last one did."""
-        kept: list[Exchange] = []
+        kept: list[McpExchange] = []
         latest: dict[str, Message | None] = {}
         states: dict[str, str] = {}
         for _, wave in groupby(self._exchanges, lambda each: each[0]):
@@ -81,7 +83,7 @@ class Recorder:
         return kept
 
 
-def _key(exchange: Exchange) -> str:
+def _key(exchange: McpExchange) -> str:
     return json.dumps(exchange.request, sort_keys=True)
 
 
@@ -132,12 +134,12 @@ def _without_ids(notification: Message) -> Message:
 class _Relay(_Tap):
     """One session. To the server it is the client, so that it also hears what belongs to no request."""
 
-    def __init__(self, recorder: Recorder, client: Client) -> None:
+    def __init__(self, recorder: McpRecorder, client: Client) -> None:
         super().__init__(client, self._unprompted)
         self.log, self.exit = client.log, client.exit
         self._recorder = recorder
         self._log = SessionLog(0)
-        self._last_call: Exchange | None = None
+        self._last_call: McpExchange | None = None
         self._meta: Message = {}
         self._server = connect(recorder.launch, self, recorder.evidence)
 
@@ -166,7 +168,7 @@ class _Relay(_Tap):
         return self._log.exit
 
     async def _record(self, request: Message, peer: Peer) -> Message:
-        exchange = Exchange(
+        exchange = McpExchange(
             **what_counts(request), session=self._log.session or len(self._recorder.sessions) + 1
         )
         tap = _Tap(peer, self._unprompted)

@@ -9,9 +9,9 @@ from soundstage.core.record import Miss
 from soundstage.recording.store import note
 from soundstage.scenario.spec.replay import ReplayRules
 from soundstage.tools.mcp import jsonrpc, revisions, translation
-from soundstage.tools.mcp.fixture import Exchange, Fixture, SessionLog, read_fixture
+from soundstage.tools.mcp.fixture import McpExchange, McpFixture, SessionLog, read_fixture
 from soundstage.tools.mcp.jsonrpc import Message
-from soundstage.tools.mcp.launch import Launch
+from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.playback import Playback, kind
 from soundstage.tools.mcp.printed import noise_warning
 from soundstage.tools.mcp.session import Client, Peer, Session, Tasks
@@ -26,7 +26,7 @@ class Replayer:
     """With `exact`, a recorded tool call that never comes is reported."""
 
     def __init__(
-        self, launch: Launch, path: Path, rules: ReplayRules, evidence: Evidence, *, exact: bool
+        self, launch: ServerLaunch, path: Path, rules: ReplayRules, evidence: Evidence, *, exact: bool
     ) -> None:
         self.launch = launch
         self.evidence = evidence
@@ -59,7 +59,7 @@ class Replayer:
         note(miss, self.evidence.misses)
         return jsonrpc.failure(jsonrpc.INTERNAL_ERROR, f"Soundstage has no recorded answer: {miss.reason}")
 
-    def _take_note(self, fixture: Fixture) -> None:
+    def _take_note(self, fixture: McpFixture) -> None:
         name, evidence = self.launch.name, self.evidence
         evidence.attempts = max(evidence.attempts or 1, fixture.attempts)
         for listing in (each.result or {} for each in fixture.exchanges if each.method == "tools/list"):
@@ -173,7 +173,7 @@ class _Replay:
         self._announce(exchange.unprompted)
         return await _never() if exchange.reply is None else self._scrubber.restore(exchange.reply)
 
-    async def _question(self, event: Message, peer: Peer, exchange: Exchange) -> None:
+    async def _question(self, event: Message, peer: Peer, exchange: McpExchange) -> None:
         if self._can_be_asked(event):
             reply = await peer.ask(self._restored_request(event))
         elif event["method"] == "roots/list" or "result" not in jsonrpc.mapping(event, "reply"):

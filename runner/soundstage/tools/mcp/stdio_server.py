@@ -7,7 +7,7 @@ from soundstage.core.evidence import Evidence
 from soundstage.system.processes import Child, start_process
 from soundstage.tools.mcp import jsonrpc
 from soundstage.tools.mcp.jsonrpc import Lines, Message
-from soundstage.tools.mcp.launch import Launch
+from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.printed import KEPT_CHARACTERS, Printed, noise_warning
 from soundstage.tools.mcp.session import Client
 from soundstage.tools.mcp.upstream import Broken, Upstream
@@ -17,7 +17,7 @@ _CHUNK_BYTES = 256 * 1024
 
 
 class StdioServer(Upstream):
-    def __init__(self, launch: Launch, client: Client, evidence: Evidence) -> None:
+    def __init__(self, launch: ServerLaunch, client: Client, evidence: Evidence) -> None:
         super().__init__(launch, client, evidence)
         self._child: Child | None = None
         self._watching: asyncio.Task[None] | None = None

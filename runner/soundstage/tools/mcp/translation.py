@@ -1,7 +1,7 @@
 """Answering a client of one generation from a recording made with the other."""
 
 from soundstage.tools.mcp import jsonrpc, revisions
-from soundstage.tools.mcp.fixture import Fixture
+from soundstage.tools.mcp.fixture import McpFixture
 from soundstage.tools.mcp.jsonrpc import Message
 
 _STATELESS_FIELDS = ("resultType", "ttlMs", "cacheScope")
@@ -12,7 +12,7 @@ _FILTERS = {
 }
 
 
-def handshake(name: str, fixture: Fixture) -> Message:
+def handshake(name: str, fixture: McpFixture) -> Message:
     """The result of `initialize` for a recording that has none, from what the server did say of itself."""
     found = (each.result for each in fixture.exchanges if each.method == "server/discover")
     discovered = next(found, None) or {}

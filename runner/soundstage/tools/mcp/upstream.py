@@ -11,7 +11,7 @@ from typing import Any
 from soundstage.core.evidence import Evidence
 from soundstage.tools.mcp import jsonrpc, revisions
 from soundstage.tools.mcp.jsonrpc import Message
-from soundstage.tools.mcp.launch import Launch
+from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.session import Client, Peer, Tasks
 
 # An agent that ends sooner than this after asking has not given the server a chance.
@@ -34,7 +34,7 @@ class _Pending:
 
 
 class Upstream(ABC):
-    def __init__(self, launch: Launch, client: Client, evidence: Evidence) -> None:
+    def __init__(self, launch: ServerLaunch, client: Client, evidence: Evidence) -> None:
         self._launch = launch
         self._client = client
         self._evidence = evidence
