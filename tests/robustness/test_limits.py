@@ -6,6 +6,9 @@ from importlib import import_module
 
 import pytest
 
+from soundstage.core.errors import ScenarioError
+from soundstage.scenario.json_schema import misfits
+from soundstage.system.patterns import compiled
 from tests.robustness.support import small_machine
 from tests.support.project import REPOSITORY, Project
 from tests.support.scenarios import no_model, talk
@@ -154,3 +157,21 @@ def test_a_trial_past_a_limit_ends_alone(trials, name):
 def test_a_huge_file_is_refused_unread(project, command, limit):
     sparse(project, "large.jsonl", 4096)
     assert f"limit of {limit} MB" in project.cli(*command.split(), under=small_machine, expect=2).text
+
+
+@pytest.mark.parametrize("rules", [{}, {"additionalProperties": False}], ids=["open", "closed"])
+def test_a_schemas_regex_for_keys_has_the_time_limit_too(monkeypatch, rules):
+    schema = rules | {"properties": {"id": {}}, "patternProperties": {"^(a|aa)+$": {"type": "string"}}}
+    assert misfits(schema, {"id": 1, "aa": "x"}) == []
+    assert [each[:4] for each in misfits(schema, {"aa": 1})] == ["`aa`"]
+    assert len(misfits(schema, {"b": 1})) == len(rules)
+    monkeypatch.setattr("soundstage.system.patterns.MAX_SECONDS", 0.01)
+    with pytest.raises(ScenarioError, match="ran for over"):
+        misfits(schema, {"a" * 60 + "!": 1})
+
+
+@pytest.mark.parametrize(
+    "pattern", [r"\d{4}-[a{9}]{64}(x{10}){10}", r"\{999999\}", ".{0,9999999}", "a{100000}"]
+)
+def test_ordinary_counts_in_a_regex_are_allowed(pattern):
+    assert compiled(pattern).pattern == pattern

@@ -120,6 +120,24 @@ def _validator(text: str) -> Any:
         if isinstance(value, str) and not search(regex, value):
             yield jsonschema.ValidationError(f"{_short(value)} does not match {regex}")
 
+    def pattern_properties(validator: Any, rules: Any, value: Any, _schema: Any) -> Iterator[Exception]:
+        for name in value if isinstance(value, dict) else ():
+            for rule in (rule for regex, rule in rules.items() if search(regex, name)):
+                yield from validator.descend(value[name], rule, path=name)
+
+    def additional_properties(validator: Any, rule: Any, value: Any, holder: Any) -> Iterator[Exception]:
+        if isinstance(value, dict):
+            regexes = holder.get("patternProperties", ())
+            rest = {name: item for name, item in value.items() if not any(search(x, name) for x in regexes)}
+            named = {"properties": holder.get("properties", {})}
+            yield from draft.VALIDATORS["additionalProperties"](validator, rule, rest, named)
+
+    # The library's own versions of these would run a regex with no time limit.
+    timed = {
+        "pattern": pattern,
+        "patternProperties": pattern_properties,
+        "additionalProperties": additional_properties,
+    }
     schema = json.loads(text)
     draft = jsonschema.validators.validator_for(schema, jsonschema.Draft202012Validator)
     try:
@@ -129,4 +147,4 @@ def _validator(text: str) -> Any:
             f"is not a valid JSON Schema at `{join_path(error.path)}`: {error.message}"
         ) from None
     # An empty registry keeps a `$ref` from being fetched over the network.
-    return jsonschema.validators.extend(draft, {"pattern": pattern})(schema, registry=Registry())  # type: ignore[no-untyped-call]
+    return jsonschema.validators.extend(draft, timed)(schema, registry=Registry())  # type: ignore[no-untyped-call]
