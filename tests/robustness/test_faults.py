@@ -20,20 +20,26 @@ from tests.support.project import SUPPORT
 from tests.support.scenarios import no_model
 from tests.support.upstream import chat
 from tests.tools.stage import SERVERS
+from tests.traces.support import invoke
 
-NO_BYTECODE = {"PYTHONDONTWRITEBYTECODE": "1"}
 
-
-def test_a_benchmark_that_fills_the_disk_stops_and_resumes_with_what_it_wrote(project, upstream):
+def test_a_benchmark_that_fills_the_disk_stops_and_resumes_with_what_it_wrote(project, upstream, tmp_path):
     project.scenario("a", greeting(expect={"reply": {"contains": "word"}}))
     upstream.answer = lambda seen: chat("word " * 2000)
-    env, flags = upstream.env | NO_BYTECODE, ("--trials=12", "--jobs=2")
+    env, flags = (
+        upstream.env | {"PYTHONDONTWRITEBYTECODE": "1", "TMPDIR": str(tmp_path)},
+        ("--trials=12", "--jobs=2"),
+    )
 
     full = project.cli("benchmark", *flags, env=env, under=disk_full_at(100_000), expect=1)
 
     assert "trials.jsonl: cannot be written" in full.text
     written = [json.loads(line) for line in (full.out / "trials.jsonl").read_bytes().split(b"\n")[:-1]]
     assert 0 < len(written) < len(upstream.seen) < 12
+    (rescued,) = tmp_path.glob("*/unwritten.jsonl")
+    assert str(rescued) in full.text
+    invoke(project.root, "report", full.out, rescued, "--out", "merged", expect=1)
+    assert (project.root / "merged/trials.jsonl").read_bytes().count(b'"status":"passed"') > len(written)
     resumed = project.cli("benchmark", *flags, "--resume", env=env, expect=0)
     assert sorted(trial["trial"] for trial in resumed.trials) == list(range(12))
     assert all(trial in resumed.trials for trial in written)

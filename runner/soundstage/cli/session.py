@@ -85,6 +85,8 @@ class Session:
             execute(run, trials, job, writer, progress.advance)
         for number in STOP_SIGNALS:  # A second Ctrl-C must not cost the reports.
             signal.signal(number, signal.SIG_IGN)
+        if rescued := writer.rescue():
+            click.echo(f"Trials that could not be written are in {rescued}. `report` can merge them in.")
         if run.stopped:
             plan.stopped = run.stopped
             write_plan(out, plan)

@@ -4,6 +4,7 @@ import fcntl
 import json
 import os
 import re
+import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -124,6 +125,8 @@ class TrialWriter:
 
     def __init__(self, out: Path, redactor: Redactor, *, durable: bool = False) -> None:
         self._path, self._redactor, self._durable = out / "trials.jsonl", redactor, durable
+        self._failure: SoundstageError | None = None
+        self._unwritten: list[bytes] = []
         try:
             self._file = os.open(self._path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
             hand_to_owner(self._path)
@@ -137,11 +140,27 @@ class TrialWriter:
         os.close(self._file)
 
     def add(self, record: TrialRecord) -> None:
+        """After one failure nothing more is appended, since it would be joined to a torn line."""
         line = self._redactor.encoded(encode(record)) + b"\n"
         try:
-            while line:
-                line = line[os.write(self._file, line) :]
-            if self._durable:
-                os.fsync(self._file)
+            if self._failure is None:
+                return self._append(line)
         except OSError as error:
-            raise write_failure(self._path, error) from None
+            self._failure = write_failure(self._path, error)
+        self._unwritten.append(line)
+        raise self._failure
+
+    def rescue(self) -> Path | None:
+        """Put the live trials that could not be written in the temporary folder, in case it has room."""
+        if self._durable and self._unwritten:
+            with suppress(OSError, SoundstageError):
+                path = Path(tempfile.mkdtemp(prefix="soundstage-unwritten-"), "unwritten.jsonl")
+                write_atomic(path, self._unwritten)
+                return path
+        return None
+
+    def _append(self, line: bytes) -> None:
+        while line:
+            line = line[os.write(self._file, line) :]
+        if self._durable:
+            os.fsync(self._file)
