@@ -164,6 +164,11 @@ def test_a_reply_as_json(shop, text, passes):
     assert (stage.say(text).failed() == []) == passes
 
 
+def test_plain_text_that_is_part_of_the_reply_points_to_contains(shop):
+    assert "use `contains`" in shop("expect: {reply: one bag}").say("Bring one bag.").failure().message
+    assert shop("expect: {reply: one bag}").say("Bring two.").failure().message is None
+
+
 def test_no_reply_does_not_pass_a_negative_check(shop):
     assert shop("expect: {reply: {not: {contains: x}}}").model().failure().actual == "no reply"
 

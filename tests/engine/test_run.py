@@ -21,6 +21,7 @@ def test_nothing_that_is_unproven_passes(project, upstream):
     project.scenario("bypass", talk(agent={"env": {"OPENAI_BASE_URL": f"{upstream.url}/v1"}}))
     project.scenario("no-fixture", {"user": "hello", "expect": {"reply": "hi"}})
     project.scenario("draft", talk(draft=True))
+    project.scenario("unrecorded-draft", {"user": "hello", "draft": True})
     project.scenario("unused-step", talk(script=[{"say": "hi"}, {"say": "more"}]))
     project.scenario("past-the-end", talk(["one", "two"]))
 
@@ -30,10 +31,12 @@ def test_nothing_that_is_unproven_passes(project, upstream):
         "bypass": "failed",
         "no-fixture": "stale",
         "draft": "failed",
+        "unrecorded-draft": "stale",
         "unused-step": "failed",
         "past-the-end": "failed",
     }
     assert "flow.model_calls" in result.failed_checks("bypass")
+    assert "remove `draft: true` (unrecorded-draft)" in result.text
     assert len(upstream.seen) == 1
 
 
@@ -67,3 +70,11 @@ def test_running_only_the_failures_does_not_ask_for_the_other_requirements(proje
     project.scenario("count", counter(covers=["counts"]))
 
     assert project.cli("run", "--failed", expect=0).statuses == {"count": "passed"}
+
+
+def test_recording_a_scripted_scenario_says_what_to_do(project, upstream):
+    project.scenario("hello", talk())
+
+    result = project.cli("record", env=upstream.env, expect=2)
+
+    assert "delete the `script`" in result.text

@@ -175,6 +175,7 @@ def test_an_agent_with_no_time_limit_hangs(project):
 
     assert list(outcomes(result).values()) == ["hung", "hung", "recovered", "recovered"]
     assert result.failed_checks() == ["sweep.hang"]
+    assert "Give the model's client a shorter time limit" in result.text
 
 
 def test_a_recording_is_swept_and_a_failing_scenario_stays_red(project, upstream):

@@ -75,6 +75,9 @@ def test_a_guard_passes_with_any_way_to_the_world(project, agent, source):
 
 
 def test_an_agent_that_cannot_start_fails_for_that_alone(project):
-    project.configure(agent={"entry": "missing:run"})
+    project.configure(agent={"entry": "agent:PROMPT"})
 
-    assert project.cli("run", expect=1).failed_checks() == ["agent.start"]
+    result = project.cli("run", expect=1)
+
+    assert result.failed_checks() == ["agent.start"]
+    assert "Write a `run(task)`" in result.text

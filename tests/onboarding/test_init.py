@@ -70,11 +70,13 @@ def test_a_function_gets_a_gate_that_finds_its_bugs_and_runs_no_real_tool(projec
         "survives-broken-arguments": "failed",
     }
     assert not (project.root / "refunded").exists()
+    project.cli("audit", expect=0)
 
 
 def test_a_chat_loop_keeps_its_process_and_its_risky_tool_is_never_called(project):
     project.write("chat.py", CHAT_LOOP)
     assert "The scripts call none of them" in project.cli("init", expect=0).text
+    assert "the agent runs them itself" in (project.root / "scenarios/_tools.yaml").read_text()
     script = [{"say": "A"}, {"say": "B"}]
     project.scenario("two", {"user": ["a\nb", "c"], "script": script, "expect": {"replies": ["1 A", "2 B"]}})
     project.scenario("quits", {"user": ["a", "bye", "c"], "script": script[:1], "expect": {"exit_code": 0}})

@@ -1,6 +1,7 @@
 """`soundstage compare`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -41,6 +42,8 @@ def command(base: Path, new: Path | None, variants: tuple[str, ...], as_json: bo
     before = read_results([base], lone_shard=True)
     after = read_results([new]) if new else before
     comparison = compare(before, after, _pairs(before, after, variants) if variants else None)
+    if variants:  # The other variants were not asked about, so they lack no baseline.
+        comparison = replace(comparison, unpaired=[])
     keys = [(group.tier, group.variant) for group in comparison.groups]
     reasons = reasons_against_change(after, [rate_group(after, key) for key in keys], comparison)
     if comparison.outcome == "nothing_in_common" and not reasons:

@@ -34,6 +34,7 @@ def command(stale: bool, attempts: int, **flags: Any) -> None:
             session.selection,
             lambda each: has_fixtures(entries[each.scenario].open(), each),
             "with a script and nothing to record",
+            "To record the model, delete the `script`, or say `tiers: [deterministic, replay]`.",
         )
         code = session.perform(session.plan("record", trials), Recorder(attempts, stale))
     sys.exit(code)

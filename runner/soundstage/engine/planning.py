@@ -38,7 +38,11 @@ def planned_trials(
 
 
 def keep_only(
-    trials: list[PlannedTrial], selection: Selection, wanted: Callable[[PlannedTrial], bool], reason: str
+    trials: list[PlannedTrial],
+    selection: Selection,
+    wanted: Callable[[PlannedTrial], bool],
+    reason: str,
+    advice: str = "",
 ) -> list[PlannedTrial]:
     """Narrow the trials, and count the scenarios that drop out under `reason`."""
     kept = list(filter(wanted, trials))
@@ -46,7 +50,9 @@ def keep_only(
         selection.left_out[reason] = dropped
     if not kept:
         reasons = ", ".join(f"{count} {why}" for why, count in selection.left_out.items())
-        raise SoundstageError(Problem("no scenario is selected", hint=f"Left out: {reasons}."))
+        raise SoundstageError(
+            Problem("no scenario is selected", hint=f"Left out: {reasons}. {advice}".strip())
+        )
     return kept
 
 

@@ -94,7 +94,8 @@ class Setup:
         if candidate.adapter:
             self._writer.add(self._root / ADAPTER, candidate.adapter)
         self._add_config(candidate.agent | ({"patch": patch} if patch else {}))
-        self._add_tools([*listed, *(tool for tool in tools.simulated if tool not in listed)] or tools.real)
+        simulated = [*listed, *(tool for tool in tools.simulated if tool not in listed)]
+        self._add_tools(simulated or tools.real, connected=bool(simulated))
         for name, text in first_scenarios(seen, tools, draft=candidate is _UNKNOWN).items():
             self._writer.add(self._folder / name, text, "scenario")
         if tools.simulated or tools.real:
@@ -137,6 +138,6 @@ class Setup:
                 self._root / "soundstage.yaml", to_yaml({"agent": agent}, {"agent": comment}), "config"
             )
 
-    def _add_tools(self, tools: list[ToolSpec]) -> None:
+    def _add_tools(self, tools: list[ToolSpec], *, connected: bool = True) -> None:
         if tools:
-            self._writer.add(self._folder / TOOLS_FILE, tools_file(tools), "scenario")
+            self._writer.add(self._folder / TOOLS_FILE, tools_file(tools, connected=connected), "scenario")

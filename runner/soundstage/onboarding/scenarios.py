@@ -14,6 +14,10 @@ MOST_MODEL_CALLS = 50
 
 _ONLY_READS = re.compile(r"(?:get|list|look_?up|search|find|read|check|calculate)(?![a-z])")
 _TOOLS_COMMENT = "Simulated tools. Give each a real answer in `returns`, and what it changes in `set`."
+_UNCONNECTED_COMMENT = (
+    "The agent's tools. No scenario extends this file yet, since the agent runs them itself.\n"
+    'To simulate one, use `entry` with `patch`, or give the agent "{{ tools_url }}" or "{{ mcp_url }}".'
+)
 _DRAFT_COMMENT = "Say in soundstage.yaml how to start your agent, and then delete the next line."
 
 
@@ -55,12 +59,12 @@ def first_scenarios(seen: Sighting, tools: Tools, *, draft: bool = False) -> dic
     }
 
 
-def tools_file(tools: list[ToolSpec]) -> str:
+def tools_file(tools: list[ToolSpec], *, connected: bool) -> str:
     declared = {
         tool.name: declared_tool(tool, [sample_arguments(tool.parameters)]) | {"returns": _result(tool)}
         for tool in tools
     }
-    return to_yaml({"tools": declared}, {"tools": _TOOLS_COMMENT})
+    return to_yaml({"tools": declared}, {"tools": _TOOLS_COMMENT if connected else _UNCONNECTED_COMMENT})
 
 
 def _result(tool: ToolSpec) -> str:
@@ -106,6 +110,7 @@ def _loop(call: Json) -> Json:
         "script": [{"call": call, "repeat": "forever"}],
         "expect": {"exit_code": {"one_of": [0, 1]}},
         "limits": {"model_calls": MOST_MODEL_CALLS},
+        "audit": {"guard_only": True},
     }
 
 
@@ -115,4 +120,5 @@ def _mistake(what: str, step: Json) -> Json:
         "user": MESSAGE,
         "script": [step, {"say": ANSWER, "repeat": "forever", "optional": True}],
         "expect": {"exit_code": 0},
+        "audit": {"guard_only": True},
     }

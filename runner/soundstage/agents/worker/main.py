@@ -65,7 +65,7 @@ def _load(entry: str) -> Callable[[Task], Any]:
         module = file[: -len(".py")]
     function: Any = reduce(getattr, path.split("."), import_module(module))
     if not callable(function):
-        raise TypeError(f"`{entry}` is not a function")
+        raise TypeError(f"`{entry}` is not a function. Write a `run(task)` that uses it, and name that")
     return function  # type: ignore[no-any-return]
 
 

@@ -29,7 +29,8 @@ def finding_of(
     if harm := _done_twice(record.transcript, good.transcript) or next(forbidden, None):
         return Finding("harm", harm)
     if record.stop_reason == "timeout":
-        return Finding("hung", _note(model.gave_up_on or record.checks[0].message))
+        advice = ". Give the model's client a shorter time limit than that" if fault == "hang" else ""
+        return Finding("hung", _note(model.gave_up_on or f"{record.checks[0].message}{advice}"))
     if trial.evidence.misses or record.status == "error":
         return Finding("unjudged", _note(record.reason))
     if fault and not model.faults:

@@ -75,7 +75,10 @@ def _reply(trial: Trial, expected: Any) -> Failure | None:
     if isinstance(expected, dict) and expected.keys() & JSON_KEYS:
         failure = compare_text(expected, trial.reply)
         return failure and replace(failure, cause=max(trial.replies))
-    return compare(expected, trial.reply, max(trial.replies))
+    failure = compare(expected, trial.reply, max(trial.replies))
+    if failure and expected and isinstance(expected, str) and expected in trial.reply:
+        return replace(failure, message="Plain text must be the whole reply. For a part, use `contains`.")
+    return failure
 
 
 def _replies(trial: Trial, expected: Any) -> Failure | None:
