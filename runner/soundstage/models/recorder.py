@@ -15,7 +15,7 @@ from soundstage.recording.file import Exchange, Recording, read_recording
 from soundstage.recording.folder import MODEL_FILE
 from soundstage.recording.keys import comparable
 from soundstage.recording.scrubber import Scrubber
-from soundstage.recording.session import Capture, RecordingSession
+from soundstage.recording.session import PendingExchange, RecordingSession
 from soundstage.recording.store import Store
 from soundstage.recording.stored_request import scrubbed
 from soundstage.recording.stored_response import replayed
@@ -42,7 +42,9 @@ class RecordingSource:
 
     async def answer(self, call: ModelCall) -> Response:
         request = model_request(call, self._scrubber)
-        return await self._session.record(Capture(request, self._rank(call)), self._answer(call, request))
+        return await self._session.record(
+            PendingExchange(request, self._rank(call)), self._answer(call, request)
+        )
 
     async def finish(self) -> None:
         try:

@@ -15,7 +15,7 @@ from soundstage.wire.values import Json, parse
 
 
 @dataclass(slots=True)
-class Capture:
+class PendingExchange:
     request: Json
     """Not yet scrubbed: a later exchange may show that something in it is a secret."""
     rank: tuple[Any, ...] = ()
@@ -29,9 +29,9 @@ class RecordingSession:
     ) -> None:
         self._scrubber, self._verbatim = scrubber, verbatim
         self._tape = Tape(keeps_header)
-        self._takes: list[Capture] = []
+        self._takes: list[PendingExchange] = []
 
-    async def record(self, take: Capture, pending: Awaitable[Response]) -> Response:
+    async def record(self, take: PendingExchange, pending: Awaitable[Response]) -> Response:
         self._takes.append(take)
         response = await self._tape.record(pending, take.capture)
         if response.body.lstrip().startswith(b"{"):
@@ -43,7 +43,7 @@ class RecordingSession:
 
     def exchanges(self, counted: Callable[[Json], Any]) -> list[Exchange]:
         """In an order that does not depend on timing, but for requests of which the same is `counted`."""
-        groups: dict[str, list[tuple[Capture, Exchange]]] = {}
+        groups: dict[str, list[tuple[PendingExchange, Exchange]]] = {}
         for take in self._takes:
             request = scrubbed(take.request, self._scrubber)
             exchange = Exchange(

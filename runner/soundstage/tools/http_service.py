@@ -16,7 +16,7 @@ from soundstage.recording.file import Recording
 from soundstage.recording.keys import comparable
 from soundstage.recording.player import NoAnswer, Player
 from soundstage.recording.scrubber import Scrubber
-from soundstage.recording.session import Capture, RecordingSession
+from soundstage.recording.session import PendingExchange, RecordingSession
 from soundstage.recording.stored_request import stored_body, stored_request
 from soundstage.recording.stored_response import replayed
 from soundstage.scenario.spec.replay import ReplayRules, ServiceSpec
@@ -101,7 +101,7 @@ class RecordingService:
         self._session = RecordingSession(scrubber, keeps_header, verbatim=True)
 
     async def handle(self, request: Request) -> Response:
-        take = Capture(stored_request(request, self._scrubber.redactor))
+        take = PendingExchange(stored_request(request, self._scrubber.redactor))
         return await self._session.record(take, self._live.handle(request))
 
     async def close(self) -> None:
