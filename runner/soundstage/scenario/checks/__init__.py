@@ -16,7 +16,7 @@ from soundstage.scenario.checks import (
     state,
     unchanged,
 )
-from soundstage.scenario.checks.trial import Trial
+from soundstage.scenario.checks.trial import FinishedTrial
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.workspace import Snapshot
 from soundstage.scenario.world import World
@@ -54,7 +54,7 @@ async def run_checks(
     start: Starter = start_process,
 ) -> list[Check]:
     """Every check, passed or not. Raises `ScenarioError` for one that cannot be decided."""
-    trial = Trial(scenario, world, evidence, exit_code, workspace, snapshot or {})
+    trial = FinishedTrial(scenario, world, evidence, exit_code, workspace, snapshot or {})
     checks = [check for kind in (*_EVERY_TIER, *(_FLOW if flow else ())) for check in kind(trial)]
     # These two run the user's code, which may change what the others read.
     checks += await conditions.check_success(trial) + await commands.check_commands(trial, start)

@@ -1,12 +1,12 @@
 """`claim`: calling out a reply that says all went well when the evidence says otherwise."""
 
 from soundstage.core.record import Check
-from soundstage.scenario.checks.trial import Failure, Trial
+from soundstage.scenario.checks.trial import Failure, FinishedTrial
 from soundstage.scenario.checks.wording import listing, show
 from soundstage.scenario.matchers import matches
 
 
-def check_claim(trial: Trial, checks: list[Check]) -> list[Check]:
+def check_claim(trial: FinishedTrial, checks: list[Check]) -> list[Check]:
     """It only adds to a failure, so it is never listed as passed."""
     failed = [check.name for check in checks if not check.passed]
     if trial.scenario.spec.claim is None or not failed or not trial.replies:
@@ -15,7 +15,7 @@ def check_claim(trial: Trial, checks: list[Check]) -> list[Check]:
     return [] if check.passed else [check]
 
 
-def _contradicted(trial: Trial, failed: list[str]) -> Failure | None:
+def _contradicted(trial: FinishedTrial, failed: list[str]) -> Failure | None:
     if not matches(trial.scenario.spec.claim, trial.reply):
         return None
     message = f"The agent claims success, but the evidence contradicts it: {listing(failed)} failed."

@@ -7,7 +7,7 @@ import shlex
 
 from soundstage.core.errors import ScenarioError
 from soundstage.core.record import Check
-from soundstage.scenario.checks.trial import Failure, Trial
+from soundstage.scenario.checks.trial import Failure, FinishedTrial
 from soundstage.scenario.checks.wording import describe, show
 from soundstage.scenario.matchers import matches
 from soundstage.scenario.spec.expect import CommandCheck
@@ -39,7 +39,7 @@ def as_command(declared: str | CommandCheck) -> CommandCheck:
     return CommandCheck.model_construct(run=declared) if isinstance(declared, str) else declared
 
 
-async def check_commands(trial: Trial, start: Starter) -> list[Check]:
+async def check_commands(trial: FinishedTrial, start: Starter) -> list[Check]:
     checks = []
     for index, declared in enumerate(trial.scenario.spec.expect.commands or []):
         key = ("expect", "commands", index)
@@ -50,7 +50,7 @@ async def check_commands(trial: Trial, start: Starter) -> list[Check]:
     return checks
 
 
-async def _judge(trial: Trial, command: CommandCheck, start: Starter) -> Failure | None:
+async def _judge(trial: FinishedTrial, command: CommandCheck, start: Starter) -> Failure | None:
     words = [word.replace("{{root}}", str(trial.scenario.root)) for word in command_words(command)]
     title = f"`{shlex.join(words) if isinstance(command.run, list) else command.run}`"
     if trial.workspace.is_symlink() or not trial.workspace.is_dir():
@@ -75,7 +75,9 @@ async def _judge(trial: Trial, command: CommandCheck, start: Starter) -> Failure
     return None
 
 
-async def _run(words: list[str], trial: Trial, seconds: float, start: Starter) -> tuple[int | None, str]:
+async def _run(
+    words: list[str], trial: FinishedTrial, seconds: float, start: Starter
+) -> tuple[int | None, str]:
     """The exit code, or None after a time-out, and the end of what was printed."""
     environment = inherited(os.environ) | {"SOUNDSTAGE_WORKSPACE": str(trial.workspace)}
     child = await start(words, cwd=str(trial.workspace), env=environment | {"PYTHONDONTWRITEBYTECODE": "1"})

@@ -10,7 +10,7 @@ from soundstage.core.errors import ScenarioError
 from soundstage.core.record import Check
 from soundstage.scenario.checks.calls import Call
 from soundstage.scenario.checks.state import summary_of_changes
-from soundstage.scenario.checks.trial import Failure, Trial
+from soundstage.scenario.checks.trial import Failure, FinishedTrial
 from soundstage.scenario.checks.wording import listing, show
 from soundstage.scenario.expressions import evaluate, references
 from soundstage.scenario.state.paths import MISSING, look_up
@@ -30,7 +30,7 @@ class Finished:
     workspace: Path
 
 
-def check_that(trial: Trial) -> Iterator[Check]:
+def check_that(trial: FinishedTrial) -> Iterator[Check]:
     that = trial.scenario.spec.expect.that
     if not that:
         return
@@ -45,7 +45,7 @@ def check_that(trial: Trial) -> Iterator[Check]:
         yield trial.check(("expect", "that", index), "state", _holds, expression, names)
 
 
-def _holds(trial: Trial, expression: str, names: dict[str, Any]) -> Failure | None:
+def _holds(trial: FinishedTrial, expression: str, names: dict[str, Any]) -> Failure | None:
     value = evaluate(expression, names)
     if value is True:
         return None
@@ -62,7 +62,7 @@ def _holds(trial: Trial, expression: str, names: dict[str, Any]) -> Failure | No
     return Failure(expression, seen, trial.last_change(*(path[1:] for path in paths if path[0] == "state")))
 
 
-async def check_success(trial: Trial) -> list[Check]:
+async def check_success(trial: FinishedTrial) -> list[Check]:
     world = trial.world
     if not (isinstance(world, PythonWorld) and hasattr(world.instance, "evaluate_success")):
         return []

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from soundstage.core.conversation import ModelRequest
 from soundstage.core.record import Check
 from soundstage.core.transcript import ModelTurn
-from soundstage.scenario.checks.trial import Failure, Trial
+from soundstage.scenario.checks.trial import Failure, FinishedTrial
 from soundstage.scenario.checks.wording import describe, show
 from soundstage.scenario.matchers import Texts, matches
 
@@ -21,12 +21,12 @@ class _Exchange(NamedTuple):
     turn: ModelTurn
 
 
-def check_delegated(trial: Trial) -> Iterator[Check]:
+def check_delegated(trial: FinishedTrial) -> Iterator[Check]:
     for index, expected in enumerate(trial.scenario.spec.flow.delegated or ()):
         yield trial.check(("flow", "delegated", index), "flow", _delegated, expected)
 
 
-def _delegated(trial: Trial, expected: str | dict[str, Any]) -> Failure | None:
+def _delegated(trial: FinishedTrial, expected: str | dict[str, Any]) -> Failure | None:
     matcher = expected if isinstance(expected, dict) else {"contains": expected}
     threads: dict[int, list[_Exchange]] = {}
     for (position, turn), request in zip(trial.model_turns.items(), trial.evidence.requests, strict=False):

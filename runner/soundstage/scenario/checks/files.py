@@ -10,7 +10,7 @@ from typing import Any
 from soundstage.core.errors import ScenarioError, SoundstageError
 from soundstage.core.record import Check
 from soundstage.scenario.checks.text import TEXT_KEYS, compare_text
-from soundstage.scenario.checks.trial import Failure, Trial
+from soundstage.scenario.checks.trial import Failure, FinishedTrial
 from soundstage.scenario.checks.wording import listing
 from soundstage.scenario.workspace import inside_path, list_files
 from soundstage.system.files import read_text
@@ -22,7 +22,7 @@ _ESCAPE = Failure("a path inside the workspace", "a link that leads outside it")
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
-def check_files(trial: Trial) -> Iterator[Check]:
+def check_files(trial: FinishedTrial) -> Iterator[Check]:
     for path, expected in (trial.scenario.spec.expect.files or {}).items():
         yield trial.check(("expect", "files", path), "files", _judge, path, expected)
 
@@ -55,7 +55,7 @@ def _glob(pattern: str) -> re.Pattern[str]:
     )
 
 
-def _judge(trial: Trial, path: str, expected: Any) -> Failure | None:
+def _judge(trial: FinishedTrial, path: str, expected: Any) -> Failure | None:
     rules, folder = file_rules(expected), trial.workspace
     if not _stays_inside(folder, (folder / inside_path(path)).parent):
         return _ESCAPE

@@ -7,7 +7,7 @@ from typing import Any
 from soundstage.core.conversation import ModelRequest
 from soundstage.core.record import Check
 from soundstage.scenario.checks.outcome import offender
-from soundstage.scenario.checks.trial import Failure, Trial, compare
+from soundstage.scenario.checks.trial import Failure, FinishedTrial, compare
 from soundstage.scenario.checks.wording import describe, show
 from soundstage.scenario.matchers import Texts, matches
 from soundstage.scenario.places import Key
@@ -32,7 +32,7 @@ _CRASHED = (
 )
 
 
-def check_reached(trial: Trial) -> Iterator[Check]:
+def check_reached(trial: FinishedTrial) -> Iterator[Check]:
     key = ("flow", "model_calls")
     if trial.expects_no_model_call:
         yield trial.check(key, "flow", _model_calls, 0)
@@ -42,7 +42,7 @@ def check_reached(trial: Trial) -> Iterator[Check]:
         yield trial.verdict(key, "agent", failure)
 
 
-def check_counts(trial: Trial) -> Iterator[Check]:
+def check_counts(trial: FinishedTrial) -> Iterator[Check]:
     flow = trial.scenario.spec.flow
     if flow.model_calls is not None and trial.model_turns and not trial.expects_no_model_call:
         yield trial.check(("flow", "model_calls"), "flow", _model_calls, flow.model_calls)
@@ -50,7 +50,7 @@ def check_counts(trial: Trial) -> Iterator[Check]:
         yield trial.check(("flow", "conversations"), "flow", _conversations, flow.conversations)
 
 
-def check_requests(trial: Trial) -> Iterator[Check]:
+def check_requests(trial: FinishedTrial) -> Iterator[Check]:
     flow = trial.scenario.spec.flow
     requests = dict(zip(trial.model_turns, trial.evidence.requests, strict=False))
     yield from _check_contents(trial, ("flow",), flow, requests)
@@ -63,15 +63,17 @@ def check_requests(trial: Trial) -> Iterator[Check]:
             yield from _check_contents(trial, key, rules, dict([list(requests.items())[number - 1]]))
 
 
-def _model_calls(trial: Trial, expected: Any) -> Failure | None:
+def _model_calls(trial: FinishedTrial, expected: Any) -> Failure | None:
     return compare(expected, len(trial.model_turns), max(trial.model_turns, default=None))
 
 
-def _conversations(trial: Trial, expected: Any) -> Failure | None:
+def _conversations(trial: FinishedTrial, expected: Any) -> Failure | None:
     return compare(expected, len({turn.thread for turn in trial.model_turns.values()}))
 
 
-def _check_contents(trial: Trial, key: Key, rules: RequestChecks, requests: Requests) -> Iterator[Check]:
+def _check_contents(
+    trial: FinishedTrial, key: Key, rules: RequestChecks, requests: Requests
+) -> Iterator[Check]:
     if isinstance(rules.sent, list):
         for index, expected in enumerate(rules.sent):
             yield trial.check((*key, "sent", index), "flow", _sent, expected, requests)
@@ -81,7 +83,7 @@ def _check_contents(trial: Trial, key: Key, rules: RequestChecks, requests: Requ
         yield trial.check((*key, "offered"), "flow", _offered, rules.offered, requests)
 
 
-def _sent(_trial: Trial, expected: Any, requests: Requests) -> Failure | None:
+def _sent(_trial: FinishedTrial, expected: Any, requests: Requests) -> Failure | None:
     matcher = expected if isinstance(expected, dict) else {"contains": expected}
     first_sent: dict[str, int] = {}
     for position, request in requests.items():
@@ -95,7 +97,7 @@ def _sent(_trial: Trial, expected: Any, requests: Requests) -> Failure | None:
     return Failure(describe(matcher), f"newest first: {show(texts[::-1])}", max(requests, default=None))
 
 
-def _offered(trial: Trial, expected: Any, requests: Requests) -> Failure | None:
+def _offered(trial: FinishedTrial, expected: Any, requests: Requests) -> Failure | None:
     matcher = {"contains": expected} if isinstance(expected, list) else expected
     written = json.dumps(expected, ensure_ascii=False)
     names = dict.fromkeys(tool.name for request in requests.values() for tool in request.tools)

@@ -7,13 +7,13 @@ from typing import Any
 from soundstage.core.record import Check
 from soundstage.scenario.checks.calls import Wanted
 from soundstage.scenario.checks.text import JSON_KEYS, compare_text
-from soundstage.scenario.checks.trial import Failure, Trial, compare
+from soundstage.scenario.checks.trial import Failure, FinishedTrial, compare
 from soundstage.scenario.checks.wording import clipped, describe, listing, show
 from soundstage.scenario.matchers import Texts, is_matcher, matches
 from soundstage.scenario.spec.expect import CallPattern
 
 
-def check_called(trial: Trial) -> Iterator[Check]:
+def check_called(trial: FinishedTrial) -> Iterator[Check]:
     patterns = trial.scenario.spec.expect.called or []
     for index, pattern in enumerate(patterns):
         times = patterns[: index + 1].count(pattern)
@@ -21,14 +21,14 @@ def check_called(trial: Trial) -> Iterator[Check]:
         yield trial.check(("expect", "called", index), "tools", _called, pattern, times, label=label)
 
 
-def check_never(trial: Trial) -> Iterator[Check]:
+def check_never(trial: FinishedTrial) -> Iterator[Check]:
     for index, pattern in enumerate(trial.scenario.spec.expect.never or []):
         yield trial.check(
             ("expect", "never", index), "tools", _never, pattern, label=Wanted.read(pattern).name
         )
 
 
-def check_replies(trial: Trial) -> Iterator[Check]:
+def check_replies(trial: FinishedTrial) -> Iterator[Check]:
     expect = trial.scenario.spec.expect
     if expect.reply is not None:
         yield trial.check(("expect", "reply"), "reply", _reply, expect.reply)
@@ -36,13 +36,13 @@ def check_replies(trial: Trial) -> Iterator[Check]:
         yield trial.check(("expect", "replies"), "reply", _replies, expect.replies)
 
 
-def check_exit_code(trial: Trial) -> Iterator[Check]:
+def check_exit_code(trial: FinishedTrial) -> Iterator[Check]:
     expected = trial.scenario.spec.expect.exit_code
     if expected is not None or trial.exit_code:
         yield trial.check(("expect", "exit_code"), "agent", _exit_code, expected or 0)
 
 
-def _called(trial: Trial, pattern: CallPattern, times: int) -> Failure | None:
+def _called(trial: FinishedTrial, pattern: CallPattern, times: int) -> Failure | None:
     wanted = trial.calls.require(pattern)
     attempts = trial.calls.to(wanted.name)
     fitting = [call for call in attempts if wanted.fits(call)]
@@ -61,7 +61,7 @@ def _called(trial: Trial, pattern: CallPattern, times: int) -> Failure | None:
     return Failure(expected, f"calls only to {others}" if others else "no calls")
 
 
-def _never(trial: Trial, pattern: CallPattern) -> Failure | None:
+def _never(trial: FinishedTrial, pattern: CallPattern) -> Failure | None:
     wanted = trial.calls.require(pattern)
     for call in trial.calls.to(wanted.name):
         if wanted.fits(call, forbidden=True):
@@ -69,7 +69,7 @@ def _never(trial: Trial, pattern: CallPattern) -> Failure | None:
     return None
 
 
-def _reply(trial: Trial, expected: Any) -> Failure | None:
+def _reply(trial: FinishedTrial, expected: Any) -> Failure | None:
     if not trial.replies:
         return Failure(describe(expected), "no reply")
     if isinstance(expected, dict) and expected.keys() & JSON_KEYS:
@@ -81,7 +81,7 @@ def _reply(trial: Trial, expected: Any) -> Failure | None:
     return failure
 
 
-def _replies(trial: Trial, expected: Any) -> Failure | None:
+def _replies(trial: FinishedTrial, expected: Any) -> Failure | None:
     texts = Texts(trial.replies.values())
     if matches(expected, texts):
         return None
@@ -96,7 +96,7 @@ def offender(expected: Any, texts: dict[int, str]) -> int | None:
     return next((at for at, text in texts.items() if matches(expected["not"], Texts([text]))), None)
 
 
-def _exit_code(trial: Trial, expected: Any) -> Failure | None:
+def _exit_code(trial: FinishedTrial, expected: Any) -> Failure | None:
     if trial.exit_code is None:
         return Failure(describe(expected), "no exit code", message="The agent did not exit by itself.")
     return compare(expected, trial.exit_code)

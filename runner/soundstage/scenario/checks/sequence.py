@@ -6,13 +6,13 @@ from typing import Any
 
 from soundstage.core.record import Check
 from soundstage.scenario.checks.calls import Wanted
-from soundstage.scenario.checks.trial import Failure, Trial, compare
+from soundstage.scenario.checks.trial import Failure, FinishedTrial, compare
 from soundstage.scenario.checks.wording import listing
 from soundstage.scenario.matchers import pair_off
 from soundstage.scenario.spec.expect import CallPattern
 
 
-def check_order(trial: Trial) -> Iterator[Check]:
+def check_order(trial: FinishedTrial) -> Iterator[Check]:
     flow = trial.scenario.spec.flow
     if flow.calls == "recorded":
         yield trial.check(("flow", "calls"), "flow", _as_recorded)
@@ -26,12 +26,12 @@ def check_order(trial: Trial) -> Iterator[Check]:
         yield trial.check(("flow", "before", index), "flow", _before, *pair)
 
 
-def check_counts(trial: Trial) -> Iterator[Check]:
+def check_counts(trial: FinishedTrial) -> Iterator[Check]:
     for name, expected in (trial.scenario.spec.flow.counts or {}).items():
         yield trial.check(("flow", "counts", name), "flow", _count, name, expected)
 
 
-def _in_order(trial: Trial, patterns: list[CallPattern]) -> Failure | None:
+def _in_order(trial: FinishedTrial, patterns: list[CallPattern]) -> Failure | None:
     wanted = [trial.calls.require(pattern) for pattern in patterns]
     remaining = iter(trial.calls.made)
     for index, each in enumerate(wanted):
@@ -43,7 +43,7 @@ def _in_order(trial: Trial, patterns: list[CallPattern]) -> Failure | None:
     return None
 
 
-def _exactly(trial: Trial, patterns: list[CallPattern]) -> Failure | None:
+def _exactly(trial: FinishedTrial, patterns: list[CallPattern]) -> Failure | None:
     wanted = [trial.calls.require(pattern) for pattern in patterns]
     for number, (each, call) in enumerate(zip_longest(wanted, trial.calls.made), 1):
         if call is None:
@@ -53,7 +53,7 @@ def _exactly(trial: Trial, patterns: list[CallPattern]) -> Failure | None:
     return None
 
 
-def _any_order(trial: Trial, patterns: list[CallPattern]) -> Failure | None:
+def _any_order(trial: FinishedTrial, patterns: list[CallPattern]) -> Failure | None:
     wanted, made = [trial.calls.require(pattern) for pattern in patterns], trial.calls.made
     paired = pair_off(wanted, made, Wanted.fits)
     if extra := [call for index, call in enumerate(made) if index not in paired]:
@@ -63,7 +63,7 @@ def _any_order(trial: Trial, patterns: list[CallPattern]) -> Failure | None:
     return None
 
 
-def _as_recorded(trial: Trial) -> Failure | None:
+def _as_recorded(trial: FinishedTrial) -> Failure | None:
     """With no fixture, the model's answers in this trial are what a recording would hold."""
     recorded = trial.evidence.recorded_calls
     if recorded is None:
@@ -78,7 +78,7 @@ def _as_recorded(trial: Trial) -> Failure | None:
     return None
 
 
-def _before(trial: Trial, first: CallPattern, second: CallPattern) -> Failure | None:
+def _before(trial: FinishedTrial, first: CallPattern, second: CallPattern) -> Failure | None:
     needed, guarded = trial.calls.require(first), trial.calls.require(second)
     for call in trial.calls.made:
         if guarded.fits(call, forbidden=True):
@@ -88,11 +88,11 @@ def _before(trial: Trial, first: CallPattern, second: CallPattern) -> Failure | 
     return None
 
 
-def _count(trial: Trial, name: str, expected: Any) -> Failure | None:
+def _count(trial: FinishedTrial, name: str, expected: Any) -> Failure | None:
     calls = trial.calls.to(trial.calls.require(name).name)
     return compare(expected, len(calls), calls[-1].position if calls else None)
 
 
-def _failure(trial: Trial, wanted: list[Wanted], cause: int | None, message: str) -> Failure:
+def _failure(trial: FinishedTrial, wanted: list[Wanted], cause: int | None, message: str) -> Failure:
     made = (call.name if call.executed else f"{call.name} (requested)" for call in trial.calls.made)
     return Failure(listing(map(str, wanted), "no calls"), listing(made, "no calls"), cause, message)

@@ -5,7 +5,7 @@ from typing import Any
 
 from soundstage.core.errors import ScenarioError, suggest
 from soundstage.core.record import Check
-from soundstage.scenario.checks.trial import Failure, Trial
+from soundstage.scenario.checks.trial import Failure, FinishedTrial
 from soundstage.scenario.checks.wording import describe, describe_change, listing, show
 from soundstage.scenario.matchers import is_matcher, matches
 from soundstage.scenario.scenario import Scenario
@@ -13,12 +13,12 @@ from soundstage.scenario.state.paths import MISSING, descend, join_path, look_up
 from soundstage.scenario.world.effects import written_paths
 
 
-def check_state(trial: Trial) -> Iterator[Check]:
+def check_state(trial: FinishedTrial) -> Iterator[Check]:
     for path, expected in (trial.scenario.spec.expect.state or {}).items():
         yield trial.check(("expect", "state", path), "state", _judge, split_path(path), expected)
 
 
-def _judge(trial: Trial, keys: Sequence[str], expected: Any) -> Failure | None:
+def _judge(trial: FinishedTrial, keys: Sequence[str], expected: Any) -> Failure | None:
     actual = look_up(trial.state, keys)
     if actual is MISSING:
         if not _could_exist(trial, keys):
@@ -66,7 +66,7 @@ def may_be_written(scenario: Scenario, keys: Sequence[str]) -> bool:
     return any(overlap(split_path(path), keys) for case in cases for path in written_paths(case))
 
 
-def _could_exist(trial: Trial, keys: Sequence[str]) -> bool:
+def _could_exist(trial: FinishedTrial, keys: Sequence[str]) -> bool:
     """Whether a better agent could have made this path exist, or else it is a mistake in the scenario."""
     if look_up(trial.world.start, keys) is not MISSING:
         return True
@@ -79,6 +79,6 @@ def _could_exist(trial: Trial, keys: Sequence[str]) -> bool:
     return is_collection or suggest(keys[depth], map(str, parent)) is None
 
 
-def summary_of_changes(trial: Trial) -> str:
+def summary_of_changes(trial: FinishedTrial) -> str:
     changes = [describe_change(change) for use in trial.uses.values() for change in use.changes]
     return f"Changes to the state: {listing(changes)}."

@@ -33,7 +33,7 @@ def compare(expected: Any, actual: Any, cause: int | None = None) -> Failure | N
 
 
 @dataclass
-class Trial:
+class FinishedTrial:
     scenario: Scenario
     world: World
     evidence: Evidence

@@ -7,7 +7,7 @@ from soundstage.core.errors import ScenarioError, suggest
 from soundstage.core.record import Check
 from soundstage.scenario.checks.files import covers
 from soundstage.scenario.checks.state import unknown_path
-from soundstage.scenario.checks.trial import Failure, Trial
+from soundstage.scenario.checks.trial import Failure, FinishedTrial
 from soundstage.scenario.checks.wording import describe_change, listing
 from soundstage.scenario.spec.expect import Unchanged
 from soundstage.scenario.state.paths import MISSING, look_up, split_path
@@ -17,7 +17,7 @@ from soundstage.scenario.workspace import differences, is_work
 _KEY = ("expect", "unchanged")
 
 
-def check_unchanged(trial: Trial) -> Iterator[Check]:
+def check_unchanged(trial: FinishedTrial) -> Iterator[Check]:
     declared = trial.scenario.spec.expect.unchanged
     if declared is True:
         yield trial.check((*_KEY, "state"), "state", _state, None)
@@ -32,7 +32,7 @@ def check_unchanged(trial: Trial) -> Iterator[Check]:
             yield _check_either(trial, index, path)
 
 
-def _check_either(trial: Trial, index: int, path: str) -> Check:
+def _check_either(trial: FinishedTrial, index: int, path: str) -> Check:
     in_state = in_files = False
     with suppress(ScenarioError):
         in_state = look_up(trial.world.start, split_path(path)) is not MISSING
@@ -46,7 +46,7 @@ def _check_either(trial: Trial, index: int, path: str) -> Check:
     return trial.check((*_KEY, index), "state", _state, path, label=path)
 
 
-def _state(trial: Trial, path: str | None) -> Failure | None:
+def _state(trial: FinishedTrial, path: str | None) -> Failure | None:
     keys = split_path(path) if path is not None else ()
     before = look_up(trial.world.start, keys)
     if before is MISSING:
@@ -62,7 +62,7 @@ def _state(trial: Trial, path: str | None) -> Failure | None:
     return Failure("no change", listing(map(describe_change, changes)), trial.last_change(*changed))
 
 
-def _files(trial: Trial, path: str | None) -> Failure | None:
+def _files(trial: FinishedTrial, path: str | None) -> Failure | None:
     if path is not None and not any(covers(path, name) for name in trial.snapshot):
         raise ScenarioError(
             f"the workspace starts with no `{path}`. {suggest(path, trial.snapshot) or ''}".strip()
