@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from soundstage.analysis.parsing import parse_plan
-from soundstage.analysis.phrases import listed
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.phrases import listed
 from soundstage.core.plan import Command, Gate, Plan, PlannedScenario
 from soundstage.core.record import PULL_REQUEST_TIERS
 from soundstage.system.files import read_text, shown

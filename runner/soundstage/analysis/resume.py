@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from soundstage.analysis.phrases import listed
 from soundstage.analysis.results import Results
 from soundstage.core.codec import encode
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.phrases import listed
 from soundstage.core.plan import Plan, PlannedTrial
 from soundstage.core.record import TrialRecord
 from soundstage.models.charges import UnknownPrice, bill, spent_on, unbilled

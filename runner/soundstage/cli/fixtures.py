@@ -12,6 +12,7 @@ import click
 from soundstage.analysis.results import read_results
 from soundstage.cli.options import config_option, out_option, selection_options
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.phrases import counted
 from soundstage.core.record import TIERS
 from soundstage.engine.verifying import verify_fixture
 from soundstage.recording.folder import MODEL_FILE
@@ -22,7 +23,6 @@ from soundstage.reports.console import print_lines
 from soundstage.reports.fixtures import changes
 from soundstage.reports.fixtures.drift import drift_lines, verdict
 from soundstage.reports.fixtures.listing import Statuses, list_lines
-from soundstage.reports.text import counted
 from soundstage.scenario.config import load_config
 from soundstage.scenario.selection import select
 from soundstage.scenario.spec.selftest import SELFTEST

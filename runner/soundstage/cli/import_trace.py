@@ -10,6 +10,7 @@ from soundstage.analysis.traces.files import draft_paths, pick
 from soundstage.analysis.traces.formats import read_trace
 from soundstage.cli.options import config_option
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.phrases import counted
 from soundstage.scenario.config import load_config
 from soundstage.scenario.finding import find_yaml
 from soundstage.scenario.spec.config import ConfigSpec
@@ -65,7 +66,7 @@ def command(
 
 
 def _size(draft: Draft) -> str:
-    return f"{draft.turns} turn{'s' * (draft.turns != 1)}, {draft.calls} call{'s' * (draft.calls != 1)}"
+    return f"{counted(draft.turns, 'turn')}, {counted(draft.calls, 'call')}"
 
 
 def _conclude(drafts: list[Draft]) -> None:

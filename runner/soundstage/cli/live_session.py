@@ -7,7 +7,6 @@ from typing import Literal
 
 import click
 
-from soundstage.analysis.phrases import counted
 from soundstage.analysis.plans import read_plan
 from soundstage.analysis.results import Results, read_results
 from soundstage.analysis.resume import Remainder, trials_each, variants_of
@@ -17,6 +16,7 @@ from soundstage.cli.live_options import LiveOptions
 from soundstage.cli.options import Options
 from soundstage.cli.session import Session
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.phrases import counted
 from soundstage.core.plan import Plan, PlannedTrial
 from soundstage.engine.budget import Budget, Budgeted
 from soundstage.engine.forecast import Forecast, forecast

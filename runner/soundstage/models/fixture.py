@@ -36,7 +36,7 @@ class FixtureSource:
             scrubber,
             rules.ignore,
             evidence,
-            canonical=lambda stored: counted(canonical(stored), rules),
+            canonical=lambda stored: matched_part(canonical(stored), rules),
             kind=kind,
             subject=subject,
         )
@@ -46,7 +46,7 @@ class FixtureSource:
     async def answer(self, call: ModelCall) -> Response:
         asked = canonical(scrubbed(model_request(call, self._scrubber), self._scrubber))
         try:
-            exchange = self._player.take(counted(asked, self._rules))
+            exchange = self._player.take(matched_part(asked, self._rules))
         except NoAnswer as refusal:
             return final_error(call.dialect, str(refusal))
         if self._rules.match == "messages":
@@ -81,7 +81,7 @@ def model_request(call: ModelCall, scrubber: Scrubber) -> Json:
     return {"provider": call.provider} | stored_request(call.http, scrubber.redactor)
 
 
-def counted(request: Json, rules: ReplayRules) -> Json:
+def matched_part(request: Json, rules: ReplayRules) -> Json:
     return without_prompt(request) if rules.match == "messages" else request
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from soundstage.core.errors import SoundstageError
 from soundstage.core.http import Response
 from soundstage.models.canonical import canonical
-from soundstage.models.fixture import counted, model_request, recorded_answer
+from soundstage.models.fixture import matched_part, model_request, recorded_answer
 from soundstage.models.live import LiveSource
 from soundstage.models.source import ModelCall, Source
 from soundstage.models.subjects import kind
@@ -55,7 +55,7 @@ class RecordingSource:
     def files(self, attempts: int) -> dict[str, str]:
         """There is a file even when no call was made: a scenario without one is stale."""
         exchanges = self._session.exchanges(
-            lambda request: comparable(counted(canonical(request), self._rules), self._rules.ignore)
+            lambda request: comparable(matched_part(canonical(request), self._rules), self._rules.ignore)
         )
         return {MODEL_FILE: Recording(self._origins(exchanges), attempts, exchanges).as_text()}
 

@@ -8,13 +8,13 @@ from soundstage.core.conversation import Answer, ModelRequest
 from soundstage.core.errors import ScenarioError, suggest
 from soundstage.core.evidence import Evidence
 from soundstage.core.http import Response
+from soundstage.core.phrases import clip, counted
 from soundstage.core.record import Check
 from soundstage.core.transcript import ModelTurn
 from soundstage.models.faults import FAULTS, send_answer, send_error
 from soundstage.models.script_answer import step_answer
 from soundstage.models.script_other import answer_other
 from soundstage.models.source import ModelCall
-from soundstage.scenario.checks.wording import clipped
 from soundstage.scenario.matchers import matches
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.spec.script import Step, When
@@ -64,10 +64,10 @@ class ScriptSource:
         else:
             message = f"the step `{_describe(cue.step)}` was never reached"
         if later:
-            message += f" (and {_counted(later, 'more step')} after it)"
+            message += f" (and {counted(later, 'more step')} after it)"
         message += ". Check its `when`, or add" if cue.step.when and not cue.uses else ". Add"
         message += " `optional: true` if the agent may use it less."
-        expected, actual = _counted(cue.step.least_uses, "use"), _counted(cue.uses, "use")
+        expected, actual = counted(cue.step.least_uses, "use"), counted(cue.uses, "use")
         self._evidence.checks.append(
             Check(name, "script", False, expected, actual, message, None, file, line)
         )
@@ -134,12 +134,12 @@ class ScriptSource:
         else:
             self._overrun = True
             _, file, line = self._place(self._cues[-1] if self._cues else None)
-            last = _clip(request.messages[-1].text) if request.messages else ""
+            last = _excerpt(request.messages[-1].text) if request.messages else ""
             advice = f'{message}. Its last message is "{last}". Add a step for it, or `repeat:` to one.'
             cause = next(
                 (at for at, event in enumerate(self._evidence.transcript) if event is call.turn), None
             )
-            expected, actual = _counted(answered, "model call"), f"{answered + 1} or more"
+            expected, actual = counted(answered, "model call"), f"{answered + 1} or more"
             self._evidence.checks.append(
                 Check("script", "script", False, expected, actual, advice, cause, file, line)
             )
@@ -159,12 +159,8 @@ def _describe(step: Step) -> str:
         return f"fault: {step.fault}"
     if step.calls:
         return f"call: {', '.join(name for name, _ in step.calls)}"
-    return f"say: {_clip(as_text(step.say))}"
+    return f"say: {_excerpt(as_text(step.say))}"
 
 
-def _clip(text: str) -> str:
-    return clipped(" ".join(text.split()), 60)
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def _excerpt(text: str) -> str:
+    return clip(" ".join(text.split()), 60)

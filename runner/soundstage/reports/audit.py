@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from soundstage.analysis.audit.findings import Audit, Hole, ScenarioAudit
+from soundstage.core.phrases import counted, listed
 from soundstage.reports.console import Line
-from soundstage.reports.text import counted, listed
 
 _STANDINGS = {
     "sound": "sound",

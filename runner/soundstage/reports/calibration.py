@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from soundstage.analysis.agreement import Agreement
 from soundstage.analysis.calibration import Calibration, JudgedLabel
-from soundstage.analysis.phrases import counted, listed, percent
+from soundstage.core.phrases import counted, listed, percent
 from soundstage.reports.console import Line, table
 from soundstage.reports.text import dollars, one_line
 from soundstage.reports.wording import judgment_text

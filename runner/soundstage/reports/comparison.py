@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from soundstage.analysis.comparison import Comparison, GroupComparison, Move, Side
 from soundstage.analysis.estimates import Interval
 from soundstage.analysis.experiment import Contender, Experiment
-from soundstage.analysis.phrases import counted, listed, percent
 from soundstage.analysis.verdict import Reason
+from soundstage.core.phrases import counted, listed, percent
 from soundstage.reports.console import Line, Style
 from soundstage.reports.text import dollars
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from soundstage.analysis.phrases import counted
 from soundstage.core.conversation import ToolCall
+from soundstage.core.phrases import counted
 from soundstage.core.record import Artifact, Check, Judgment, TrialRecord
 from soundstage.core.transcript import AgentReply, Change, Event, ModelTurn, ToolUse, UserTurn
 from soundstage.reports import wording

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from soundstage.analysis.phrases import counted, listed
+from soundstage.core.phrases import counted, listed
 from soundstage.engine.forecast import Forecast
 from soundstage.reports.console import Line, table
 from soundstage.reports.text import dollars, one_line

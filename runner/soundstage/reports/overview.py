@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from soundstage.analysis.causes import Cause
 from soundstage.analysis.coverage import Unreached
-from soundstage.analysis.phrases import counted, listed, percent
 from soundstage.analysis.rates import Group, ScenarioRate
 from soundstage.analysis.results import GroupKey, Results
 from soundstage.analysis.summary import Summary
+from soundstage.core.phrases import counted, listed, percent
 from soundstage.core.record import PULL_REQUEST_TIERS, Status
 from soundstage.reports.text import dollars, duration, one_line
 

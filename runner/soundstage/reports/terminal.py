@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from soundstage.analysis.phrases import counted, listed
 from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
 from soundstage.analysis.trial_row import TrialRow
+from soundstage.core.phrases import counted, listed
 from soundstage.reports import overview, wording
 from soundstage.reports.commands import DEFAULT_OUT, record_command, rerun_command, show_command
 from soundstage.reports.comparison import comparison_lines, experiment_lines

@@ -5,8 +5,7 @@ import re
 import shlex
 from typing import Any
 
-from soundstage.analysis.phrases import counted as counted
-from soundstage.analysis.phrases import listed as listed
+from soundstage.core.phrases import clip, counted
 
 # Controls, line separators, marks that reorder text, lone surrogates and the two non-characters of XML.
 _UNSEEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -30,10 +29,6 @@ def inert(line: str) -> str:
     if line.count("::") < 2 and "##[" not in line and "##vso[" not in line:
         return line
     return _LOG_COMMAND.sub(r"\g<0> ", line)
-
-
-def clip(text: str, limit: int) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def one_line(text: str, limit: int = 200) -> str:

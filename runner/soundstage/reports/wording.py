@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from soundstage.analysis.phrases import counted
+from soundstage.core.phrases import counted
 from soundstage.core.record import Check, Judgment, Miss, TrialKey, TrialRecord
 from soundstage.core.transcript import AgentReply, Event, ModelTurn, ToolUse, UserTurn
 from soundstage.reports.text import as_json, first_lines, last_lines, one_line, visible

@@ -7,7 +7,7 @@ from typing import Any
 
 from soundstage.core.errors import suggest
 from soundstage.scenario.places import Origin
-from soundstage.scenario.spec.base import listed
+from soundstage.scenario.spec.base import as_list
 from soundstage.system.redaction import map_text
 
 _LENGTH = 12
@@ -35,7 +35,7 @@ def draw(document: dict[Any, Any], origin: Origin) -> tuple[dict[Any, Any], dict
 
 
 def _names(document: dict[Any, Any], origin: Origin) -> list[str]:
-    names = listed(document["random"])
+    names = as_list(document["random"])
     if not (
         isinstance(names, list) and all(isinstance(each, str) and _NAME.fullmatch(each) for each in names)
     ):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from soundstage.scenario.mcp_json import resolve_servers
-from soundstage.scenario.spec.base import listed
+from soundstage.scenario.spec.base import as_list
 
 Rewrite = Callable[[Any, tuple[str | int, ...]], Any]
 """Takes a path and the key that it stands at, and gives what to put in its place."""
@@ -37,7 +37,7 @@ def anchored(document: dict[Any, Any], file: str, root: Path | None = None) -> d
     document = rewrite_paths(document, anchor)
     if "mcp" in document:
         document["mcp"] = resolve_servers(document["mcp"], Path(file).parent)
-    if isinstance(names := listed(document.get("extends")), list):
+    if isinstance(names := as_list(document.get("extends")), list):
         document["extends"] = [_beside(file, name) if isinstance(name, str) else name for name in names]
     return document
 

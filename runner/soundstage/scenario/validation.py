@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from soundstage.core.errors import Problem, SoundstageError, suggest
+from soundstage.core.phrases import clip
 from soundstage.scenario.places import Key, Origin
 from soundstage.scenario.spec.base import FORMAT
 
@@ -57,7 +58,7 @@ def describe(value: Any) -> str:
     if value is None:
         return "empty"
     text = json.dumps(value, ensure_ascii=False, default=repr)
-    return text if len(text) <= 50 else f"{text[:49]}…"
+    return clip(text, 50)
 
 
 def _problems(spec: type[BaseModel], data: Any, errors: list[ErrorDetails], origin: Origin) -> list[Problem]:

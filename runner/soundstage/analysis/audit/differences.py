@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from soundstage.analysis.audit.rehearsal import Rehearsal, Take
-from soundstage.analysis.phrases import counted
+from soundstage.core.phrases import counted
 from soundstage.core.transcript import Change
 from soundstage.scenario.checks.wording import show
 from soundstage.scenario.matchers import equal

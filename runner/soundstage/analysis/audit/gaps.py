@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from soundstage.analysis.audit.rehearsal import Rehearsal, Take, named_tools
-from soundstage.analysis.phrases import listed
+from soundstage.core.phrases import listed
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.spec.expect import Expect
 from soundstage.scenario.world.effects import written_paths

@@ -11,7 +11,8 @@ from soundstage.analysis.audit.known_good import Act, Conduct
 from soundstage.analysis.audit.limits import past_limits
 from soundstage.analysis.audit.rehearsal import Take
 from soundstage.analysis.audit.values import guessed_arguments
-from soundstage.scenario.checks.wording import clipped, show
+from soundstage.core.phrases import clip
+from soundstage.scenario.checks.wording import show
 from soundstage.scenario.matchers import is_number
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.state.paths import join_path, look_up
@@ -122,4 +123,4 @@ def _mutant(good: Take, name: str, agent: str, changes: dict[int, list[Act]], **
 
 def _told(act: Act) -> str:
     inside = ", ".join(f"{name}={show(value, 40)}" for name, value in act.arguments.items())
-    return f"{act.name}({clipped(inside, 100)})"
+    return f"{act.name}({clip(inside, 100)})"

@@ -8,8 +8,8 @@ from contextlib import redirect_stdout
 
 from soundstage.analysis.audit.examination import examine
 from soundstage.analysis.audit.findings import NOT_AUDITED, Audit, NeedlessAcceptance, ScenarioAudit
-from soundstage.analysis.phrases import counted
 from soundstage.core.errors import suggest
+from soundstage.core.phrases import counted
 from soundstage.scenario.config import Config
 from soundstage.scenario.selection import Selection
 from soundstage.scenario.suite import Suite

@@ -2,9 +2,9 @@
 
 from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
+from soundstage.core.phrases import counted
 from soundstage.reports.github.commands import Level, annotate
 from soundstage.reports.markdown.failures import telling_trials
-from soundstage.reports.text import counted
 from soundstage.reports.wording import failure_lines, location, trial_name
 from soundstage.system.redaction import Redactor
 

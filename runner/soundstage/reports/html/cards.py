@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from soundstage.analysis.experiment import Experiment
-from soundstage.analysis.phrases import counted, listed
 from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
+from soundstage.core.phrases import clip, counted, listed
 from soundstage.core.record import Status, TrialKey
 from soundstage.reports import overview, wording
 from soundstage.reports.commands import record_command
@@ -19,7 +19,7 @@ from soundstage.reports.comparison import (
     suite_change_lines,
 )
 from soundstage.reports.overview import Table
-from soundstage.reports.text import clip, dollars
+from soundstage.reports.text import dollars
 
 _MOST_STALE = 4
 _MOST_ROWS = 500

@@ -4,18 +4,18 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from soundstage.analysis.comparison import pair_groups
-from soundstage.analysis.phrases import percent
 from soundstage.analysis.rates import Group
 from soundstage.analysis.results import GroupKey, Results
 from soundstage.analysis.summary import Summary
 from soundstage.analysis.trial_row import TrialRow
+from soundstage.core.phrases import clip, percent
 from soundstage.core.record import PULL_REQUEST_TIERS, STATUSES
 from soundstage.reports import overview
 from soundstage.reports.commands import record_command, rerun_command
 from soundstage.reports.comparison import NO_BASELINE
 from soundstage.reports.html.cards import details, findings
 from soundstage.reports.html.records import RecordStore, Side
-from soundstage.reports.text import clip, dollars, duration
+from soundstage.reports.text import dollars, duration
 
 Earlier = Sequence[tuple[GroupKey, TrialRow]]
 

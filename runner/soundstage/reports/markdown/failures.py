@@ -6,6 +6,7 @@ from itertools import islice
 from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
 from soundstage.analysis.trial_row import TrialRow
+from soundstage.core.phrases import clip, counted, listed
 from soundstage.core.record import TrialRecord
 from soundstage.reports import wording
 from soundstage.reports.commands import record_command, rerun_command
@@ -13,7 +14,6 @@ from soundstage.reports.console import render
 from soundstage.reports.conversation import transcript_lines
 from soundstage.reports.markdown.markup import block, bullets, command, folded, link, text
 from soundstage.reports.markdown.sheet import Setting, Sheet
-from soundstage.reports.text import clip, counted, listed
 
 _IN_FULL = 10
 _IN_BRIEF = 40

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from soundstage.analysis.rates import group_label
 from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
+from soundstage.core.phrases import listed
 from soundstage.core.record import PULL_REQUEST_TIERS, STATUSES
 from soundstage.reports import overview
 from soundstage.reports.comparison import rate_text
 from soundstage.reports.markdown.markup import folded, table, text
 from soundstage.reports.overview import Table
 from soundstage.reports.sweep import sweep_table
-from soundstage.reports.text import dollars, listed
+from soundstage.reports.text import dollars
 
 _MOST_GROUPS = 50
 

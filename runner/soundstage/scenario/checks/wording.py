@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+from soundstage.core.phrases import clip
 from soundstage.core.transcript import Change
 from soundstage.scenario.matchers import is_matcher
 
@@ -15,11 +16,11 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, default=repr, skipkeys=True)
 
 def show(value: Any, limit: int = MAX_CHARACTERS) -> str:
     """The start of a value as JSON, at the same small cost however large the value is."""
-    return clipped("".join(islice(_ENCODER.iterencode(value), limit)), limit)
+    return clip("".join(islice(_ENCODER.iterencode(value), limit)), limit)
 
 
-def clipped(text: str, limit: int = MAX_CHARACTERS) -> str:
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+def clipped(text: str) -> str:
+    return clip(text, MAX_CHARACTERS)
 
 
 def describe(expected: Any) -> str:

@@ -15,7 +15,7 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
 
-def listed(value: Any) -> Any:
+def as_list(value: Any) -> Any:
     """Lets a single piece of text stand for a list of one."""
     return [value] if isinstance(value, str) else value
 
@@ -26,7 +26,7 @@ def _plain_name(name: str) -> str:
     return name
 
 
-Names = Annotated[list[str], BeforeValidator(listed, json_schema_input_type=str | list[str])]
+Names = Annotated[list[str], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 
 PlainName = Annotated[str, AfterValidator(_plain_name)]
 """A name that goes into URLs and file names as it is."""

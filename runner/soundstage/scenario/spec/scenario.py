@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from soundstage.core.record import Tier
 from soundstage.scenario.spec.agent import AgentSpec, Hooks
 from soundstage.scenario.spec.audit import AuditSpec
-from soundstage.scenario.spec.base import Names, PlainName, Section, listed
+from soundstage.scenario.spec.base import Names, PlainName, Section, as_list
 from soundstage.scenario.spec.expect import Expect, Flow
 from soundstage.scenario.spec.judge import RubricItem
 from soundstage.scenario.spec.limits import Limits
@@ -19,7 +19,7 @@ from soundstage.scenario.spec.user import SimulatedUser
 
 _Turns = Annotated[list[str], Field(min_length=1)]
 _Tiers = Annotated[
-    list[Tier], Field(min_length=1), BeforeValidator(listed, json_schema_input_type=Tier | list[Tier])
+    list[Tier], Field(min_length=1), BeforeValidator(as_list, json_schema_input_type=Tier | list[Tier])
 ]
 
 # Made once and shared, as sections never change.

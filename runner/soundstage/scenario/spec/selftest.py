@@ -6,7 +6,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import BeforeValidator, Field
 
 from soundstage.scenario.spec.agent import AgentSpec
-from soundstage.scenario.spec.base import Section, listed
+from soundstage.scenario.spec.base import Section, as_list
 
 SELFTEST = "selftest"
 """The tag, and the folder, that make a scenario part of the self-test."""
@@ -15,7 +15,7 @@ Capability = Literal["files", "shell", "extensions", "subagents", "recovery", "r
 CAPABILITIES: tuple[Capability, ...] = get_args(Capability)
 
 _Capabilities = Annotated[
-    list[Capability], BeforeValidator(listed, json_schema_input_type=Capability | list[Capability])
+    list[Capability], BeforeValidator(as_list, json_schema_input_type=Capability | list[Capability])
 ]
 
 

@@ -1,4 +1,4 @@
-"""Numbers and lists as the verdict's sentences and the reports write them."""
+"""Numbers, lists and long text as messages and reports write them."""
 
 from collections.abc import Sequence
 
@@ -16,3 +16,7 @@ def percent(rate: float) -> str:
     """To a tenth of a point, and never rounded to none or all."""
     value = min(max(rate * 100, 0.1), 99.9) if 0 < rate < 1 else rate * 100
     return f"{round(value, 1):g}%"
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"
