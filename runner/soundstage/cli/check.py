@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from soundstage.cli.options import PATH
 from soundstage.core.codec import encode
 from soundstage.core.record import TIERS
 from soundstage.scenario.entry import Entry
@@ -14,7 +15,7 @@ from soundstage.scenario.selection import select
 
 @click.command("check")
 @click.argument("paths", nargs=-1, metavar="[PATH]...")
-@click.option("--config", "config_path", type=click.Path(path_type=Path), help="The config file.")
+@click.option("--config", "config_path", type=PATH, help="The config file.")
 @click.option("--json", "as_json", is_flag=True, help="Print the scenarios and the warnings as JSON.")
 def command(paths: tuple[str, ...], config_path: Path | None, as_json: bool) -> None:
     """Validate the config and the scenarios without running them, and list every error.

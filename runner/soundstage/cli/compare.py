@@ -12,6 +12,7 @@ from soundstage.analysis.experiment import experiments_between
 from soundstage.analysis.rates import rate_group
 from soundstage.analysis.results import GroupKey, Results, read_results
 from soundstage.analysis.verdict import reasons_against_change
+from soundstage.cli.options import PATH
 from soundstage.core.errors import Problem, SoundstageError, suggest
 from soundstage.core.record import RESULTS_FORMAT
 from soundstage.reports.comparison import DEFAULT_VARIANT, comparison_view
@@ -19,8 +20,8 @@ from soundstage.reports.console import print_lines, write
 
 
 @click.command("compare")
-@click.argument("base", type=click.Path(path_type=Path))
-@click.argument("new", type=click.Path(path_type=Path), required=False)
+@click.argument("base", type=PATH)
+@click.argument("new", type=PATH, required=False)
 @click.option(
     "--variant",
     "variants",

@@ -8,7 +8,7 @@ import click
 from soundstage.analysis.traces.draft import Draft, make_draft
 from soundstage.analysis.traces.files import draft_paths, pick
 from soundstage.analysis.traces.formats import read_trace
-from soundstage.cli.options import config_option
+from soundstage.cli.options import PATH, config_option
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.phrases import counted
 from soundstage.scenario.config import load_config
@@ -20,7 +20,7 @@ from soundstage.system.redaction import Redactor
 
 
 @click.command("import")
-@click.argument("trace", type=click.Path(path_type=Path))
+@click.argument("trace", type=PATH)
 @config_option
 @click.option("--list", "only_list", is_flag=True, help="List the conversations, and write nothing.")
 @click.option(

@@ -10,7 +10,7 @@ from soundstage.analysis.results import Results, read_results
 from soundstage.analysis.stored import StoredTrials, judgeable
 from soundstage.cli.live_options import live_options, split_flags
 from soundstage.cli.live_session import LiveSession
-from soundstage.cli.options import running_options
+from soundstage.cli.options import PATH, running_options
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.engine.live import LiveTrials
 from soundstage.engine.setup import digest
@@ -18,7 +18,6 @@ from soundstage.engine.venue import open_venue
 from soundstage.judge.panel import Judge
 
 USUAL_TRIALS = 1
-_PATH = click.Path(path_type=Path)
 _NOT_WITH_CALIBRATE = (
     *("paths", "keywords", "tags", "variants", "shard", "trials"),
     *("baseline", "history", "min_pass_rate", "dry_run", "resume"),
@@ -28,9 +27,9 @@ _NOT_WITH_CALIBRATE = (
 @click.command("judge")
 @running_options
 @live_options(USUAL_TRIALS)
-@click.option("--from", "source", type=_PATH, metavar="RESULTS", help="Judge these trials, and run no agent.")
+@click.option("--from", "source", type=PATH, metavar="RESULTS", help="Judge these trials, and run no agent.")
 @click.option(
-    "--calibrate", "labels", type=_PATH, metavar="LABELS", help="Measure the judge against your labels."
+    "--calibrate", "labels", type=PATH, metavar="LABELS", help="Measure the judge against your labels."
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the calibration as JSON.")
 def command(source: Path | None, labels: Path | None, as_json: bool, **flags: Any) -> None:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
 
-from soundstage.cli.options import Options, baseline_option
+from soundstage.cli.options import PATH, Options, baseline_option, with_options
 
 
 class LiveOptions(NamedTuple):
@@ -43,7 +44,7 @@ def live_options(usual_trials: int) -> Callable[[Callable[..., None]], Callable[
         baseline_option,
         click.option(
             "--history",
-            type=click.Path(path_type=Path),
+            type=PATH,
             metavar="FOLDER",
             help="A folder of past results, for the trend.",
         ),
@@ -64,10 +65,4 @@ def live_options(usual_trials: int) -> Callable[[Callable[..., None]], Callable[
         click.option("--dry-run", is_flag=True, help="Estimate the cost from fixtures, and run nothing."),
         click.option("--resume", is_flag=True, help="Go on with the run in the results folder."),
     )
-
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        for option in reversed(options):
-            command = option(command)
-        return command
-
-    return decorate
+    return partial(with_options, options)

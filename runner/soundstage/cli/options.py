@@ -14,7 +14,7 @@ ALREADY_ISOLATED = object()
 """The click context's object in the container of `--isolation run`."""
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
-_PATH = click.Path(path_type=Path)
+PATH = click.Path(path_type=Path)
 
 
 class Options(NamedTuple):
@@ -45,11 +45,11 @@ def _parse_shard(
     return int(index), int(count)
 
 
-config_option = click.option("--config", type=_PATH, help="The config, in place of ./soundstage.yaml.")
+config_option = click.option("--config", type=PATH, help="The config, in place of ./soundstage.yaml.")
 out_option = click.option(
-    "--out", type=_PATH, default="soundstage-results", show_default=True, help="The results folder."
+    "--out", type=PATH, default="soundstage-results", show_default=True, help="The results folder."
 )
-baseline_option = click.option("--baseline", type=_PATH, metavar="RESULTS", help="Results to compare with.")
+baseline_option = click.option("--baseline", type=PATH, metavar="RESULTS", help="Results to compare with.")
 _SELECTING = (
     click.argument("paths", nargs=-1, metavar="[PATH]..."),
     config_option,
@@ -73,7 +73,7 @@ _RUNNING = (
 )
 
 
-def _apply(decorators: tuple[Callable[[Any], Any], ...], command: _Command) -> _Command:
+def with_options(decorators: tuple[Callable[[Any], Any], ...], command: _Command) -> _Command:
     for decorator in reversed(decorators):
         command = decorator(command)
     return command
@@ -81,7 +81,7 @@ def _apply(decorators: tuple[Callable[[Any], Any], ...], command: _Command) -> _
 
 def selection_options(command: _Command) -> _Command:
     """PATH, `--config`, `-k` and `--tag`."""
-    return _apply(_SELECTING, command)
+    return with_options(_SELECTING, command)
 
 
 def running_options(
@@ -110,4 +110,4 @@ def running_options(
 
         return run_isolated(context, command, flags, live=live)
 
-    return _apply(_RUNNING, isolating)
+    return with_options(_RUNNING, isolating)

@@ -6,16 +6,15 @@ from pathlib import Path
 import click
 
 from soundstage.analysis.results import read_results
+from soundstage.cli.options import PATH
 from soundstage.reports.github.commands import annotate, errors_annotated
 from soundstage.reports.github.publisher import Publisher
 from soundstage.reports.github.stored import read_verdict
 
-_PATH = click.Path(path_type=Path)
-
 
 @click.command("publish")
-@click.argument("path", metavar="RESULTS", type=_PATH)
-@click.option("--baseline", type=_PATH, help="Results to compare with, in place of the run's own baseline.")
+@click.argument("path", metavar="RESULTS", type=PATH)
+@click.option("--baseline", type=PATH, help="Results to compare with, in place of the run's own baseline.")
 @click.option("--suite", help="A name that keeps this comment apart from another suite's.")
 @click.option("--comment/--no-comment", default=True, help="Whether to comment on the pull request.")
 @click.option(

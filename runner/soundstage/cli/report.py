@@ -9,19 +9,18 @@ from soundstage.analysis.merged import write_merged
 from soundstage.analysis.results import read_results
 from soundstage.analysis.trend import read_history
 from soundstage.cli.conclude import conclude
+from soundstage.cli.options import PATH
 from soundstage.engine.store import claim_output
 from soundstage.reports.commands import DEFAULT_OUT
 from soundstage.reports.console import print_lines
 from soundstage.system.files import shown
 
-_PATH = click.Path(path_type=Path)
-
 
 @click.command()
-@click.argument("paths", metavar="RESULTS...", nargs=-1, required=True, type=_PATH)
-@click.option("--out", type=_PATH, default=DEFAULT_OUT, show_default=True, help="The folder to write.")
-@click.option("--baseline", type=_PATH, help="Earlier results to compare with.")
-@click.option("--history", type=_PATH, help="A folder of past results, for the trend.")
+@click.argument("paths", metavar="RESULTS...", nargs=-1, required=True, type=PATH)
+@click.option("--out", type=PATH, default=DEFAULT_OUT, show_default=True, help="The folder to write.")
+@click.option("--baseline", type=PATH, help="Earlier results to compare with.")
+@click.option("--history", type=PATH, help="A folder of past results, for the trend.")
 @click.option("--report-only", is_flag=True, help="Exit 0 even when the gate does not hold.")
 def command(
     paths: tuple[Path, ...], out: Path, baseline: Path | None, history: Path | None, report_only: bool

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from soundstage.cli.options import Options, baseline_option, running_options
+from soundstage.cli.options import PATH, Options, baseline_option, running_options
 from soundstage.engine.venue import Venue, open_venue
 
 _LIVE_FLAGS = ("trials", "budget", "history")
@@ -36,9 +36,7 @@ class Way(NamedTuple):
 @click.option("--trials", type=click.IntRange(1, 100_000), metavar="N", help="Trials of each; all must pass.")
 @click.option("--budget", type=click.FloatRange(0, 1e9), metavar="USD", help="The most to spend.")
 @baseline_option
-@click.option(
-    "--history", type=click.Path(path_type=Path), metavar="FOLDER", help="Past results, for the trend."
-)
+@click.option("--history", type=PATH, metavar="FOLDER", help="Past results, for the trend.")
 def command(**flags: Any) -> None:
     """Have the agent prove each of its capabilities, against the live model.
 

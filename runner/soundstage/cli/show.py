@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from soundstage.analysis.results import read_results
+from soundstage.cli.options import PATH
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.record import TIERS
 from soundstage.reports.commands import DEFAULT_OUT
@@ -21,7 +22,7 @@ from soundstage.reports.lookup import find_trials, trial_list
 @click.option("--trial", "number", type=click.IntRange(min=0), help="The trial's number, from 0.")
 @click.option(
     "--out",
-    type=click.Path(path_type=Path),
+    type=PATH,
     default=DEFAULT_OUT,
     show_default=True,
     help="The results to read.",
