@@ -12,6 +12,7 @@ from soundstage.scenario.scenario import Scenario
 
 _EXIT_CODE = "expect.exit_code"
 _MAX_REASON = 500
+_DRAFT = "this is a draft: confirm what should happen, then remove `draft: true`"
 
 
 def write_up(
@@ -21,6 +22,8 @@ def write_up(
     status, reason = _status(evidence, ending, checks, votes_follow=planned.tier == "judge")
     turns = [event for event in evidence.transcript if isinstance(event, ModelTurn)]
     crashed = any(check.name == _EXIT_CODE and not check.passed for check in checks) and ending.exit_code
+    # A miss is shown in place of the checks, and recording cannot mend a draft.
+    warnings = [_DRAFT] if scenario.spec.draft and status == "stale" else []
     return TrialRecord(
         planned.scenario,
         planned.tier,
@@ -34,7 +37,7 @@ def write_up(
         line=scenario.line,
         checks=checks,
         misses=(evidence.misses or evidence.unused) if status == "stale" else [],
-        warnings=list(dict.fromkeys(evidence.warnings)),
+        warnings=list(dict.fromkeys(warnings + evidence.warnings)),
         transcript=evidence.transcript,
         usage=sum((turn.usage for turn in turns), Usage()),
         seconds=round(ending.seconds, 4),
@@ -55,9 +58,8 @@ def _all_checks(scenario: Scenario, evidence: Evidence, ending: Ending, judged: 
     rest = [*exits, *found, *(check for check in judged if check.name != _EXIT_CODE)]
     checks = stops if stops and ending.stop_reason == "start" else [*stops, *rest]
     if scenario.spec.draft:
-        message = "this is a draft: confirm what should happen, then remove `draft: true`"
         file, line = scenario.locate("draft")
-        checks.insert(0, Check("draft", "script", False, message=message, file=file, line=line))
+        checks.insert(0, Check("draft", "script", False, message=_DRAFT, file=file, line=line))
     return checks
 
 
