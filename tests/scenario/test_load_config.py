@@ -30,6 +30,7 @@ def test_a_config_further_up_is_pointed_out(project, monkeypatch):
         ("agent: python a.py", '1: `agent` must be a mapping, not "python a.py"'),
         ("agent:\n  command: a\n  entry: a:b", "3: the agent has both `command` and `entry`"),
         ("agent:\n  command: a\n  patch: {t: 'a:b'}", "3: `patch` does not apply to an agent with `command`"),
+        ("agent: {entry: a:b, patch: {t: a.b.c}}", "1: `patch.t` must be MODULE:NAME | Did you mean `a.b:c`"),
         ("agent: {command: []}", "1: the agent's `command` is empty"),
         ("agent: {command: a}\nvariants:\n  v: {agent: {python: p}}", "3: `python` does not apply"),
         ("variants: {../v: {}}", "1: the variant's name '../v' holds a slash"),

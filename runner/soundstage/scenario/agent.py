@@ -54,6 +54,10 @@ def agent_faults(
         return
     if own.kind and not "".join(getattr(own, own.kind)).strip():
         yield origin.problem((*key, own.kind), f"the agent's `{own.kind}` is empty")
+    for tool, target in own.patch.items():
+        if ":" not in target:
+            hint = f"Did you mean `{':'.join(target.rsplit('.', 1))}`?" if "." in target else None
+            yield origin.problem((*key, "patch", tool), f"`patch.{tool}` must be MODULE:NAME", hint)
     if kind := own.kind or (base and base.kind):
         for name in _given(own):
             if not _fits(name, kind):
