@@ -36,3 +36,11 @@ class Evidence:
     """The most tries that any fixture in use took to record."""
     stop: Callable[[str], None] = _carry_on
     """Ends the trial now, with this stop reason."""
+
+    def add_warning(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def add_error(self, message: str) -> None:
+        if message not in self.errors:
+            self.errors.append(message)

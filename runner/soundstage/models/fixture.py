@@ -73,8 +73,7 @@ class FixtureSource:
             if not fits(old, new):
                 drift = explain("model", old, new, subject)
                 warning = "\n".join([f"{drift.reason} since the fixture was recorded", *drift.difference])
-                if warning not in self._evidence.warnings:
-                    self._evidence.warnings.append(warning)
+                self._evidence.add_warning(warning)
 
 
 def model_request(call: ModelCall, scrubber: Scrubber) -> Json:

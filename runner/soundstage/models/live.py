@@ -104,13 +104,13 @@ class LiveSource:
             return await self._retried(call)
         except NotSetUp as error:
             self._client.fatal = self._client.fatal or str(error)
-            self._error(str(error))
+            self._evidence.add_error(str(error))
             return final_error(call.dialect, str(error), 401)
 
     async def finish(self) -> None:
         """A trial that ran out of time while a provider was down is no failure of the agent."""
         for outage in self._outages.values():
-            self._error(outage)
+            self._evidence.add_error(outage)
 
     async def _retried(self, call: ModelCall) -> Response:
         waits = iter(self._client.backoff)
@@ -122,7 +122,7 @@ class LiveSource:
             self._outages[call.http.body] = outage
             usual, hint = next(waits, None), retry_hint(response)
             if usual is None or not (hint is None or hint <= LONGEST_WAIT):
-                self._error(outage)
+                self._evidence.add_error(outage)
                 return _final(response)
             await asyncio.sleep(usual * random.uniform(0.75, 1) if hint is None else hint)
 
@@ -133,7 +133,7 @@ class LiveSource:
         def over(fault: str | None) -> None:
             self._open_streams -= 1
             if fault:
-                self._error(f"{name} broke off: {fault}")
+                self._evidence.add_error(f"{name} broke off: {fault}")
 
         try:
             # A call made in the middle of a stream must not wait for the place that the stream holds.
@@ -154,12 +154,8 @@ class LiveSource:
         }[kind]
         if kind != "refused":
             self._client.fatal = self._client.fatal or message
-        self._error(message)
+        self._evidence.add_error(message)
         return (_final(response) if response.status >= 400 else final_error(call.dialect, message)), None
-
-    def _error(self, message: str) -> None:
-        if message not in self._evidence.errors:
-            self._evidence.errors.append(message)
 
 
 def _final(response: Response) -> Response:

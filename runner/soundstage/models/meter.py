@@ -38,8 +38,7 @@ class Meter:
         if not turn.usage.total_tokens and (turn.text or turn.calls):
             turn.usage = estimate_usage(request, turn.text, turn.calls)
             warning = "the provider reported no usage, so limits were held to an estimate"
-            if warning not in self._evidence.warnings:
-                self._evidence.warnings.append(warning)
+            self._evidence.add_warning(warning)
         self._tokens += turn.usage.total_tokens
         if tokens is not None and self._tokens > tokens:
             self._stop("tokens", f"{tokens:,}", f"{self._tokens:,}", position)

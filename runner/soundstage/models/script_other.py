@@ -43,8 +43,8 @@ def answer_other(call: ModelCall, evidence: Evidence) -> Response:
         if re.fullmatch(pattern, line):
             return json_response(respond(call, mapping(call.http.json)))
     message = f"a script has no answer for `{line[:200]}`. Record the scenario and use the replay tier."
-    if message not in evidence.warnings and call.http.method != "HEAD":
-        evidence.warnings.append(message)
+    if call.http.method != "HEAD":
+        evidence.add_warning(message)
     return final_error(call.dialect, message, 404)
 
 

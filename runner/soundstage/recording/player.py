@@ -79,6 +79,5 @@ class Player:
 
     def _fail(self, error: Exception) -> str:
         self._fault = str(error)
-        if self._fault not in self._evidence.errors:
-            self._evidence.errors.append(self._fault)
+        self._evidence.add_error(self._fault)
         return self._fault

@@ -90,8 +90,7 @@ class LiveService:
 
     def _failure(self, what: str) -> Response:
         message = f"the service `{self._name}` {what}"
-        if message not in self._evidence.errors:
-            self._evidence.errors.append(message)
+        self._evidence.add_error(message)
         return _refusal(message)
 
 

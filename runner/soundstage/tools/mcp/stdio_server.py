@@ -63,8 +63,7 @@ class StdioServer(Upstream):
             await self._end(child)
         await asyncio.wait([self._watching], timeout=_EXIT_SECONDS)
         if self._noise.size:
-            warning = noise_warning(self._launch.name, self._noise.lines())
-            self._evidence.warnings += [] if warning in self._evidence.warnings else [warning]
+            self._evidence.add_warning(noise_warning(self._launch.name, self._noise.lines()))
         return code
 
     async def _end(self, child: Child) -> None:

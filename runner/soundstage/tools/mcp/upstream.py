@@ -204,8 +204,7 @@ class Upstream(ABC):
                 pending.reply.set_result(reply)
 
     def _warn(self, cause: str) -> None:
-        if (warning := self._sentence(cause)) not in self._evidence.warnings:
-            self._evidence.warnings.append(warning)
+        self._evidence.add_warning(self._sentence(cause))
 
     def _sentence(self, cause: str) -> str:
         return self._launch.redactor.text(f"the MCP server `{self._launch.name}` {cause}")
