@@ -14,7 +14,7 @@ from soundstage.recording.json_style import is_style
 from soundstage.recording.layout import laid_out
 from soundstage.recording.sharing import Packer, Unpacker
 from soundstage.system.files import read_text
-from soundstage.wire.values import Json
+from soundstage.wire.values import Json, is_deeper
 
 MAX_DEPTH = 150
 
@@ -72,7 +72,8 @@ def read_recording(path: Path) -> Recording:
         document = json.loads(text)
         check_format(document, path)
         _check(document, _FILE, tuple(_FILE), "the file")
-        _check_depth(text, document)
+        if text.count("{") + text.count("[") > MAX_DEPTH and is_deeper(document, MAX_DEPTH):
+            raise RecursionError
         for origin in document["recorded_from"]:
             _check(origin, _ORIGIN, (), "`recorded_from`")
         unpacker = Unpacker()
@@ -84,17 +85,6 @@ def read_recording(path: Path) -> Recording:
     except ValueError as error:
         raise damaged(path, str(error)) from None
     return Recording(document["recorded_from"], document["attempts"], exchanges)
-
-
-def _check_depth(text: str, document: Json) -> None:
-    if text.count("{") + text.count("[") <= MAX_DEPTH:
-        return
-    level: list[Any] = [document]
-    for _ in range(MAX_DEPTH):
-        inside = (each.values() if type(each) is dict else each for each in level)
-        if not (level := [item for items in inside for item in items if type(item) in (dict, list)]):
-            return
-    raise RecursionError
 
 
 def _exchange(stored: Any, place: int, unpacker: Unpacker) -> Exchange:

@@ -70,3 +70,13 @@ def error_message(body: Json) -> str | None:
     if not error:
         return None
     return string(mapping(error).get("message")) or as_text(error)
+
+
+def is_deeper(value: Any, limit: int) -> bool:
+    """Whether lists and mappings nest more than `limit` deep. It does not recurse, so any depth is safe."""
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(limit):
+        inside = (item for each in level for item in (each.values() if isinstance(each, dict) else each))
+        if not (level := [item for item in inside if isinstance(item, dict | list)]):
+            break
+    return bool(level)

@@ -7,7 +7,7 @@ from typing import Any
 
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.system.files import read_text, shown
-from soundstage.wire.values import Json, parse
+from soundstage.wire.values import Json, is_deeper, parse
 
 MAX_TRACE_BYTES = 128 * 2**20
 MAX_DEPTH = 120
@@ -40,16 +40,6 @@ def read_documents(path: Path) -> list[Any]:
     if not documents:
         raise SoundstageError(Problem("is empty", shown(path)))
     return documents
-
-
-def is_deeper(value: Any, limit: int) -> bool:
-    level = [value]
-    for _ in range(limit + 1):
-        level = [each for each in level if isinstance(each, dict | list)]
-        if not level:
-            return False
-        level = [item for each in level for item in (each.values() if isinstance(each, dict) else each)]
-    return True
 
 
 def decoded(value: Any) -> Any:

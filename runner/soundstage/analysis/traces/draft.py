@@ -8,14 +8,13 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from soundstage.analysis.traces.conversation import Conversation, Speech, TracedCall, TracedTurn
-from soundstage.analysis.traces.documents import is_deeper
 from soundstage.analysis.traces.privacy import Pseudonyms
 from soundstage.analysis.traces.world import traced_tools
 from soundstage.core.conversation import ToolSpec
 from soundstage.core.errors import SoundstageError
 from soundstage.scenario.writing import argument_pattern, as_data, call_arguments, to_yaml
 from soundstage.scenario.yaml_reader import MAX_YAML_BYTES
-from soundstage.wire.values import Json, as_text
+from soundstage.wire.values import Json, as_text, is_deeper
 
 NO_ANSWER = "(The trace has no answer here.)"
 

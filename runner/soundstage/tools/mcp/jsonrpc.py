@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+from soundstage.wire.values import is_deeper
+
 Message = dict[str, Any]
 """A reply travels without its envelope, as `{"result": …}` or `{"error": …}`."""
 
@@ -68,21 +70,12 @@ def is_id(value: Any) -> bool:
 
 
 def is_message(value: Any) -> bool:
-    if not isinstance(value, dict) or value.get("jsonrpc") != "2.0" or _deeper(value, MAX_DEPTH):
+    if not isinstance(value, dict) or value.get("jsonrpc") != "2.0" or is_deeper(value, MAX_DEPTH):
         return False
     if "method" in value:
         return isinstance(value["method"], str) and ("id" not in value or is_id(value["id"]))
     answered = "result" in value or isinstance(value.get("error"), dict)
     return answered and (value.get("id") is None or is_id(value["id"]))
-
-
-def _deeper(value: Any, allowed: int) -> bool:
-    level = [value]
-    for _ in range(allowed):
-        inside = (item for each in level for item in (each.values() if isinstance(each, dict) else each))
-        if not (level := [item for item in inside if isinstance(item, dict | list)]):
-            return False
-    return True
 
 
 def is_request(message: Message) -> bool:
