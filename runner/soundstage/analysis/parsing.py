@@ -9,6 +9,7 @@ from pydantic import Discriminator, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from soundstage import __version__
+from soundstage.core.codec import encodable
 from soundstage.core.errors import Problem, SoundstageError, suggest
 from soundstage.core.plan import Plan
 from soundstage.core.record import RESULTS_FORMAT, TrialRecord
@@ -83,7 +84,7 @@ def _load(data: bytes, file: str, line: int | None) -> dict[str, Any]:
 
 def _tidied(fields: dict[str, Any]) -> dict[str, Any]:
     """As other tools write records: null for what is absent, numbers for names, and lone surrogates."""
-    tidy: dict[str, Any] = {key: _encodable(value, 0) for key, value in fields.items() if value is not None}
+    tidy: dict[str, Any] = {key: encodable(value) for key, value in fields.items() if value is not None}
     for key in ("scenario", "variant"):
         if type(tidy.get(key)) is int:
             tidy[key] = str(tidy[key])
@@ -100,18 +101,6 @@ def _without_clashes(fields: dict[str, Any]) -> dict[str, Any]:
         notes = [f"`{key}` has another tool's shape, so it was not read" for key in fields if key in clashes]
         return kept | {"warnings": [*kept.get("warnings", ()), *notes]}
     return fields
-
-
-def _encodable(value: Any, depth: int) -> Any:
-    if isinstance(value, str):
-        return value.encode("utf-8", "backslashreplace").decode()
-    if isinstance(value, list | dict) and depth > 60:
-        return "…"
-    if isinstance(value, list):
-        return [_encodable(item, depth + 1) for item in value]
-    if isinstance(value, dict):
-        return {_encodable(key, 0): _encodable(item, depth + 1) for key, item in value.items()}
-    return value
 
 
 def _check_format(number: object, file: str, line: int | None) -> None:

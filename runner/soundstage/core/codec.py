@@ -11,14 +11,14 @@ def encode(value: Any, indent: int | None = None) -> bytes:
     try:
         return _dump(value, indent)
     except (PydanticSerializationError, ValueError):
-        return _dump(_encodable(value, 0), indent)
+        return _dump(encodable(value), indent)
 
 
 def _dump(value: Any, indent: int | None) -> bytes:
     return to_json(value, indent=indent, exclude_none=True, inf_nan_mode="strings", fallback=repr)
 
 
-def _encodable(value: Any, depth: int) -> Any:
+def encodable(value: Any, depth: int = 0) -> Any:
     """Spell out lone surrogates and raw bytes, and cut off what is circular or too deep."""
     if depth > 60:
         return "…"
@@ -28,9 +28,9 @@ def _encodable(value: Any, depth: int) -> Any:
         return value.decode("utf-8", "backslashreplace")
     if dataclasses.is_dataclass(value):
         fields = ((each.name, getattr(value, each.name)) for each in dataclasses.fields(value))
-        return {name: _encodable(item, depth + 1) for name, item in fields if item is not None}
+        return {name: encodable(item, depth + 1) for name, item in fields if item is not None}
     if isinstance(value, dict):
-        return {_encodable(str(key), 0): _encodable(item, depth + 1) for key, item in value.items()}
+        return {encodable(str(key)): encodable(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple | set):
-        return [_encodable(item, depth + 1) for item in value]
+        return [encodable(item, depth + 1) for item in value]
     return value

@@ -1,6 +1,5 @@
 """Where two JSON values differ."""
 
-import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import Any, Final
 
 from soundstage.recording.keys import key
 from soundstage.system.redaction import REDACTED
+from soundstage.wire import values
 
 Place = tuple[str | int, ...]
 
@@ -97,6 +97,4 @@ def _common_start(old: Sequence[Any], new: Sequence[Any]) -> int:
 
 
 def as_text(value: Any) -> str:
-    if value is ABSENT:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "" if value is ABSENT else values.as_text(value)

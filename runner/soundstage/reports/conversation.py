@@ -152,8 +152,7 @@ def _check(check: Check) -> list[Line]:
 
 def _judgment(judgment: Judgment) -> Iterator[Line]:
     yield f"  {one_line(judgment.criterion, _VALUE_WIDTH)}"
-    passed = judgment.score is not None and judgment.score >= judgment.pass_mark
-    yield ["  ", ("green" if passed else "red", wording.judgment_text(judgment))]
+    yield ["  ", ("green" if judgment.passed else "red", wording.judgment_text(judgment))]
     for vote in judgment.votes:
         said = f"invalid: {vote.invalid}" if vote.score is None else f"{vote.score}: {vote.reason}"
         yield f"    {one_line(said, _TEXT_WIDTH)}"

@@ -24,7 +24,7 @@ _ABOUT_A_SECRET = re.compile(
     r"|(?:^|_)(?:PUBLIC|IDEMPOTENCY|CACHE|SORT|PARTITION|PAGE|NEXT|CONTINUATION)_|^GIT_CONFIG_KEY"
 )
 _ACCOUNT_HEADER = re.compile(r"organization|(?:openai|goog-user)-project|-org(?:-id)?$")
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
+URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 # Stand-ins that people set where no secret is needed. Hiding them would mangle ordinary text.
 _NOT_SECRET = {"password", "postgres", "changeme", "placeholder", "anything", "required", "disabled"}
 
@@ -99,7 +99,7 @@ class Redactor:
         for name, value in environ.items():
             if is_secret_name(name) and not (value.startswith(("/", "./")) and os.path.exists(value)):
                 redactor.add(value)
-            for password in _URL_PASSWORD.findall(value):
+            for password in URL_PASSWORD.findall(value):
                 redactor.add(unquote(password))
         return redactor
 

@@ -12,11 +12,10 @@ from urllib.parse import parse_qsl, unquote
 from soundstage.recording.scrubber import Scrubber
 from soundstage.scenario.spec.servers import PLACE, ServerSpec
 from soundstage.system.environment import inherited
-from soundstage.system.redaction import Redactor, is_secret_name
+from soundstage.system.redaction import URL_PASSWORD, Redactor, is_secret_name
 from soundstage.system.variables import VARIABLE, expand
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy")
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _HEADER = re.compile(r"([\w-]+):(.+)")
 _ORIGIN = re.compile(r"^(https?://)(?:[^/@]*@)?([^/]*?)(?::\d+)?(?=/|$)")
 
@@ -69,7 +68,7 @@ class ServerLaunch:
         for name, value in named:
             if is_secret_name(name) and not value.startswith(("-", "/", "./")):
                 self.redactor.add(value)
-        for password in _URL_PASSWORD.findall(" ".join([url, *words, *(value for _, value in named)])):
+        for password in URL_PASSWORD.findall(" ".join([url, *words, *(value for _, value in named)])):
             self.redactor.add(unquote(password))
         self.redactor.add_headers((name, fill(value)) for name, value in spec.headers.items())
         self.redactor.add_headers((found[1], found[2]) for found in map(_HEADER.fullmatch, words) if found)
