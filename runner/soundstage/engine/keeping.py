@@ -14,9 +14,8 @@ from soundstage.engine.modes import fixture_folder
 from soundstage.engine.recording import write_if_it_replays
 from soundstage.engine.store import RECORDINGS
 from soundstage.engine.trial import Trial
-from soundstage.recording.folder import MODEL_FILE, is_fixture_name
+from soundstage.recording.folder import MODEL_FILE, is_fixture_name, server_file
 from soundstage.system.files import hand_to_owner, read_text
-from soundstage.tools.mcp.fixture import file_name
 
 Files = dict[str, str]
 
@@ -71,7 +70,7 @@ class Keeper:
     async def __call__(self, lane: Lane, planned: PlannedTrial) -> TrialRecord:
         scenario, kept = lane.run.suite.entries[planned.scenario].open(), self.chosen[planned]
         folder = fixture_folder(lane.run.config, scenario, planned)
-        pinned = (file_name(name) for name, server in scenario.spec.mcp.items() if server.mode == "replay")
+        pinned = (server_file(name) for name, server in scenario.spec.mcp.items() if server.mode == "replay")
         files = {name: read_text(folder / name) for name in pinned} | kept.files
         files[MODEL_FILE] = files[MODEL_FILE].replace('"attempts": 1', f'"attempts": {kept.attempts}', 1)
         return await write_if_it_replays(lane, planned, scenario, files, kept.wanted)

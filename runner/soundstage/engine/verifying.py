@@ -5,13 +5,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from soundstage.core.errors import ScenarioError, SoundstageError
+from soundstage.recording.folder import server_file, service_file
 from soundstage.recording.scrubber import Scrubber
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.workspace import fill_workspace
 from soundstage.system.redaction import Redactor
-from soundstage.tools import http_service
 from soundstage.tools.http_verify import Verified, verify_service
-from soundstage.tools.mcp import fixture as mcp_fixture
 from soundstage.tools.verify import verify_server
 
 
@@ -20,8 +19,8 @@ async def verify_fixture(
 ) -> dict[str, Verified | str]:
     """What each server and service with a recording says now, or why it could not be asked."""
     sources = [
-        *(("mcp", name) for name in scenario.spec.mcp if (folder / mcp_fixture.file_name(name)).exists()),
-        *(("http", name) for name in scenario.services if (folder / http_service.file_name(name)).exists()),
+        *(("mcp", name) for name in scenario.spec.mcp if (folder / server_file(name)).exists()),
+        *(("http", name) for name in scenario.services if (folder / service_file(name)).exists()),
     ]
     outcomes: dict[str, Verified | str] = {}
     for kind, name in sources:

@@ -20,6 +20,14 @@ _FIXTURE_NAME = re.compile(r"model\.json|mcp-.+\.jsonl|http-.+\.json")
 _HALF_COMMITTED = re.compile(rf"\.+(?:{_FIXTURE_NAME.pattern})\.new(?:\.\d+\.partial)?")
 
 
+def server_file(name: str) -> str:
+    return f"mcp-{name}.jsonl"
+
+
+def service_file(name: str) -> str:
+    return f"http-{name}.json"
+
+
 def is_fixture_name(name: str) -> bool:
     return bool(_FIXTURE_NAME.fullmatch(name))
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from soundstage.core.errors import SoundstageError
 from soundstage.core.record import Tier
-from soundstage.recording.folder import MODEL_FILE, fixture_files
+from soundstage.recording.folder import MODEL_FILE, fixture_files, server_file, service_file
 from soundstage.scenario.config import Config
 from soundstage.scenario.entry import Entry
 from soundstage.scenario.names import folded
@@ -50,8 +50,7 @@ class Fixture:
         if all(path.name == MODEL_FILE for path in self.files):
             return []
         scenario = self.entry.open()
-        servers = {f"mcp-{name}.jsonl" for name in scenario.spec.mcp}
-        used = {MODEL_FILE, *servers, *(f"http-{name}.json" for name in scenario.services)}
+        used = {MODEL_FILE, *map(server_file, scenario.spec.mcp), *map(service_file, scenario.services)}
         return [path for path in self.files if folded(path.name) not in set(map(folded, used))]
 
 

@@ -13,6 +13,7 @@ from soundstage.models.upstream import Unreachable, Upstream, recorded_host
 from soundstage.recording.difference import Place
 from soundstage.recording.explain import brief, dotted
 from soundstage.recording.file import Recording
+from soundstage.recording.folder import service_file
 from soundstage.recording.keys import comparable
 from soundstage.recording.player import NoAnswer, Player
 from soundstage.recording.scrubber import Scrubber
@@ -115,7 +116,9 @@ class RecordingService:
         )
         origin = {"host": self._scrubber.redactor.text(recorded_host(self._live.base))}
         return (
-            {file_name(self._name): Recording([origin], attempts, exchanges).as_text()} if exchanges else {}
+            {service_file(self._name): Recording([origin], attempts, exchanges).as_text()}
+            if exchanges
+            else {}
         )
 
 
@@ -124,7 +127,7 @@ class ReplayedService:
         self, name: str, folder: Path, rules: ReplayRules, scrubber: Scrubber, evidence: Evidence
     ) -> None:
         self._scrubber = scrubber
-        source, path = f"http:{name}", folder / file_name(name)
+        source, path = f"http:{name}", folder / service_file(name)
         self._player = Player(
             source, path, scrubber, rules.ignore, evidence, canonical=canonical, kind=_kind, subject=_subject
         )
@@ -158,10 +161,6 @@ def open_service(
         return ReplayedService(name, folder, rules, scrubber, evidence)
     live = LiveService(name, spec, scrubber, evidence, environ)
     return RecordingService(name, live, rules, scrubber) if mode == "record" else live
-
-
-def file_name(service: str) -> str:
-    return f"http-{service}.json"
 
 
 def keeps_header(name: str) -> bool:

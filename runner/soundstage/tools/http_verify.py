@@ -13,13 +13,14 @@ from soundstage.core.record import Miss
 from soundstage.recording.difference import fits
 from soundstage.recording.explain import explain
 from soundstage.recording.file import Exchange, read_recording
+from soundstage.recording.folder import service_file
 from soundstage.recording.keys import comparable, key
 from soundstage.recording.scrubber import Scrubber
 from soundstage.recording.stored_response import Capture, stored_response
 from soundstage.recording.tape import Tape
 from soundstage.scenario.spec.replay import ReplayRules, ServiceSpec
 from soundstage.system.redaction import REDACTED
-from soundstage.tools.http_service import LiveService, canonical, file_name, keeps_header, summary
+from soundstage.tools.http_service import LiveService, canonical, keeps_header, summary
 from soundstage.wire.values import Json, dump, parse
 
 _ASKED_AGAIN = ("GET", "HEAD", "OPTIONS", "POST", "QUERY")
@@ -45,7 +46,7 @@ async def verify_service(
 ) -> Verified:
     """Raises `SoundstageError` when the fixture cannot be read or the service cannot be asked."""
     alike: dict[bytes, list[Exchange]] = {}
-    for exchange in read_recording(folder / file_name(name)).exchanges:
+    for exchange in read_recording(folder / service_file(name)).exchanges:
         alike.setdefault(key(exchange.request), []).append(exchange)
     evidence, verified = Evidence(), Verified()
     service = LiveService(name, spec, scrubber, evidence, environ)

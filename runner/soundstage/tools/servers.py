@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from soundstage.core.evidence import Evidence
+from soundstage.recording.folder import server_file
 from soundstage.recording.scrubber import Scrubber
 from soundstage.scenario.spec.limits import Limits
 from soundstage.scenario.spec.replay import ReplayRules
 from soundstage.scenario.spec.servers import ServerSpec
 from soundstage.tools.mcp.endpoint import McpEndpoint
-from soundstage.tools.mcp.fixture import file_name
 from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.observed import Observed
 from soundstage.tools.mcp.session import Client, Session
@@ -61,7 +61,7 @@ def open_server(
     if chosen == "replay":
         from soundstage.tools.mcp.replayer import Replayer
 
-        source = Replayer(launch, folder / file_name(name), rules, evidence, exact=mode == "replay")
+        source = Replayer(launch, folder / server_file(name), rules, evidence, exact=mode == "replay")
     else:
         from soundstage.tools.mcp.recorder import McpRecorder
 

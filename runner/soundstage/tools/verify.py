@@ -11,6 +11,7 @@ from soundstage.core.evidence import Evidence
 from soundstage.core.record import Miss
 from soundstage.recording.difference import as_text, differences
 from soundstage.recording.explain import dotted, explain
+from soundstage.recording.folder import server_file
 from soundstage.recording.keys import comparable
 from soundstage.recording.scrubber import Scrubber
 from soundstage.scenario.spec.replay import ReplayRules
@@ -18,7 +19,7 @@ from soundstage.scenario.spec.servers import ServerSpec
 from soundstage.system.redaction import Redactor
 from soundstage.tools.mcp import jsonrpc, revisions
 from soundstage.tools.mcp.client import Bystander, connect, list_all
-from soundstage.tools.mcp.fixture import McpExchange, McpFixture, SessionLog, file_name, read_fixture
+from soundstage.tools.mcp.fixture import McpExchange, McpFixture, SessionLog, read_fixture
 from soundstage.tools.mcp.jsonrpc import Message
 from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.observed import outcome
@@ -55,7 +56,7 @@ async def verify_server(
     environ: Mapping[str, str],
 ) -> list[Miss]:
     """Make each recorded request again, for real. Raises `SoundstageError` if the server breaks."""
-    fixture = read_fixture(folder / file_name(name))
+    fixture = read_fixture(folder / server_file(name))
     launch = _launch(name, spec, root, scrubber, environ)
     drift: list[Miss] = []
     for log in fixture.sessions:

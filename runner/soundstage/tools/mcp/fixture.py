@@ -63,10 +63,6 @@ class McpFixture:
         return self.sessions[min(session, len(self.sessions)) - 1] if self.sessions else SessionLog(session)
 
 
-def file_name(server: str) -> str:
-    return f"mcp-{server}.jsonl"
-
-
 def what_counts(request: Message) -> Message:
     """A request without its id, its `_meta`, and what only describes the client."""
     given = {} if request["method"] in revisions.OPENINGS else jsonrpc.params(request)

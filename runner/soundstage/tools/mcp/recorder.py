@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from soundstage.core.evidence import Evidence
+from soundstage.recording.folder import server_file
 from soundstage.tools.mcp import jsonrpc, revisions
 from soundstage.tools.mcp.client import Bystander, connect, list_all
 from soundstage.tools.mcp.fixture import (
@@ -16,7 +17,6 @@ from soundstage.tools.mcp.fixture import (
     McpFixture,
     SessionLog,
     as_text,
-    file_name,
     fixture_lines,
     what_counts,
 )
@@ -64,7 +64,7 @@ class McpRecorder:
             self.launch.source(), attempts, self._in_order(), self.sessions or [SessionLog(1)]
         )
         lines = [self.launch.scrubber.value(line) for line in fixture_lines(fixture)]
-        return {file_name(self.launch.name): as_text(lines)}
+        return {server_file(self.launch.name): as_text(lines)}
 
     def _in_order(self) -> list[McpExchange]:
         """Without failed probes, and without listings that say what the last one did."""
