@@ -1,14 +1,24 @@
-"""How every command that leaves results ends: the verdict, the reports and the exit code."""
+"""What every command that leaves results does: claim the folder, and end with reports and an exit code."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from soundstage.analysis.results import Results, read_results
 from soundstage.analysis.summary import summarize
+from soundstage.engine.store import claim_output
 from soundstage.reports.console import print_lines
 from soundstage.reports.terminal import terminal_lines
 from soundstage.reports.write import write_reports
 from soundstage.system.files import shown
+
+
+@contextmanager
+def claim(out: Path, *, keep: bool = False) -> Iterator[None]:
+    with claim_output(out, keep=keep) as moved_to:
+        if moved_to:
+            print_lines([f"The live results that were in {shown(out)} are now in {shown(moved_to)}."])
+        yield
 
 
 def conclude(

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from soundstage.analysis.results import read_results
+from soundstage.cli.conclude import claim
 from soundstage.cli.options import Flags
 from soundstage.core.errors import Problem, SoundstageError
-from soundstage.engine.store import claim_output
 from soundstage.isolation.image import provide_image
 from soundstage.isolation.launcher import sandboxes
 from soundstage.isolation.project import Project
@@ -72,9 +72,8 @@ def _move_live_results_aside(out: Path, inputs: list[Path], *, read: bool) -> No
     if read or any(path.resolve().is_relative_to(out.resolve()) for path in inputs):
         message = "holds live results that this command would both read and replace"
         raise SoundstageError(Problem(message, shown(out), hint="Give another `--out`."))
-    with claim_output(out) as moved_to:
-        if moved_to:
-            click.echo(f"The live results that were in {shown(out)} are now in {shown(moved_to)}.")
+    with claim(out):
+        pass
 
 
 def _say(text: str) -> None:

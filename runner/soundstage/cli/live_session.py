@@ -12,6 +12,7 @@ from soundstage.analysis.results import Results, read_results
 from soundstage.analysis.resume import Remainder, trials_each, variants_of
 from soundstage.analysis.sources import PLAN_FILE
 from soundstage.analysis.trend import read_history
+from soundstage.cli.conclude import claim
 from soundstage.cli.live_options import LiveOptions
 from soundstage.cli.options import Options
 from soundstage.cli.session import Session
@@ -70,7 +71,7 @@ class LiveSession(Session):
             trials = rest.trials(rest.continued(plan)) if rest else plan.trials
             print_lines(forecast_lines(forecaster(self.run, trials), self.live.budget))
             return 0
-        with self.claim(keep=self._earlier is not None):
+        with claim(self.options.out, keep=self._earlier is not None):
             if rest := self._remainder():
                 plan = rest.continued(plan)
             trials = rest.trials(plan) if rest else plan.trials

@@ -8,12 +8,9 @@ import click
 from soundstage.analysis.merged import write_merged
 from soundstage.analysis.results import read_results
 from soundstage.analysis.trend import read_history
-from soundstage.cli.conclude import conclude
+from soundstage.cli.conclude import claim, conclude
 from soundstage.cli.options import PATH
-from soundstage.engine.store import claim_output
 from soundstage.reports.commands import DEFAULT_OUT
-from soundstage.reports.console import print_lines
-from soundstage.system.files import shown
 
 
 @click.command()
@@ -33,9 +30,7 @@ def command(
     results = read_results(paths)
     earlier = read_results([baseline]) if baseline else None
     past = read_history(history) if history else []
-    with claim_output(out) as aside:
-        if aside:
-            print_lines([f"The live results that were in {shown(out)} are now in {shown(aside)}."])
+    with claim(out):
         write_merged(results, out)
         del results
         sys.exit(conclude(out, baseline=earlier, history=past, report_only=report_only))

@@ -1,14 +1,13 @@
 """What the commands that run trials have in common, from reading the inputs to the exit code."""
 
 import signal
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 import click
 
 from soundstage.analysis.results import Results, read_results
-from soundstage.cli.conclude import conclude
+from soundstage.cli.conclude import claim, conclude
 from soundstage.cli.options import Options
 from soundstage.core.plan import Command, Plan, PlannedTrial
 from soundstage.core.record import Tier
@@ -16,13 +15,12 @@ from soundstage.engine.planning import make_plan, planned_trials
 from soundstage.engine.run import Run
 from soundstage.engine.runner import STOP_SIGNALS, Job
 from soundstage.engine.schedule import cores, execute
-from soundstage.engine.store import TrialWriter, claim_output, write_plan
+from soundstage.engine.store import TrialWriter, write_plan
 from soundstage.engine.venue import Venue
 from soundstage.reports.progress import Progress
 from soundstage.scenario.config import Config, load_config
 from soundstage.scenario.selection import select
 from soundstage.scenario.suite import Suite, load_suite
-from soundstage.system.files import shown
 
 LIVE_JOBS = 4
 
@@ -63,17 +61,9 @@ class Session:
     def perform(self, plan: Plan, job: Job, *, baseline: Path | None = None) -> int:
         """Run a plan into a fresh results folder, write the reports, and give the exit code."""
         earlier = read_results([baseline]) if baseline else None
-        with self.claim():
+        with claim(self.options.out):
             self.play(plan, plan.trials, job)
             return self.conclude(earlier)
-
-    @contextmanager
-    def claim(self, *, keep: bool = False) -> Iterator[None]:
-        out = self.options.out
-        with claim_output(out, keep=keep) as moved_to:
-            if moved_to:
-                click.echo(f"The live results that were in {shown(out)} are now in {shown(moved_to)}.")
-            yield
 
     def play(self, plan: Plan, trials: Sequence[PlannedTrial], job: Job) -> None:
         run, out = self.run, self.options.out
