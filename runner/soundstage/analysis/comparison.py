@@ -10,8 +10,12 @@ from soundstage.analysis.rates import Group, ScenarioRate, group_label, rate_gro
 from soundstage.analysis.regression import DropTest, Outcome, find_regression
 from soundstage.analysis.results import GroupKey, Results
 from soundstage.analysis.trial_row import LIVE_TIERS
+from soundstage.core.errors import Problem, SoundstageError, suggest
 from soundstage.core.plan import Gate
 from soundstage.core.record import Tier
+
+DEFAULT_VARIANT = "default"
+"""What flags and reports call having no variant."""
 
 Pair = tuple[GroupKey, GroupKey]
 """A group of the baseline and the group that is compared with it."""
@@ -140,6 +144,21 @@ def pair_groups(base: Results, new: Results) -> list[Pair]:
         elif len(peers) == 1 and peers[0] not in new.groups:
             pairs.append((peers[0], key))
     return pairs
+
+
+def pair_variants(base: Results, new: Results, variants: tuple[str, ...]) -> list[Pair]:
+    """The first of `variants` in `base` with the last in `new`, tier by tier."""
+    earlier = {key[0]: key for key in _groups_of(base, variants[0])}
+    return [(earlier[key[0]], key) for key in _groups_of(new, variants[-1]) if key[0] in earlier]
+
+
+def _groups_of(results: Results, name: str) -> list[GroupKey]:
+    names = {variant or DEFAULT_VARIANT for _, variant in results.groups}
+    if name not in names:
+        hint = suggest(name, names) or f"It has: {', '.join(sorted(names))}."
+        raise SoundstageError(Problem(f"has no variant `{name}`", results.name, hint=hint))
+    named = [key for key in results.groups if key[1] == name]
+    return named or [key for key in results.groups if key[1] is None]
 
 
 def _critical_by_name(results: Results) -> dict[str, bool]:

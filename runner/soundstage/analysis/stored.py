@@ -1,9 +1,10 @@
 """Judging the trials of an earlier run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from soundstage.analysis.results import Results
+from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.plan import PlannedTrial
 from soundstage.core.record import TIERS, Tier, TrialKey, TrialRecord
 from soundstage.engine.forecast import Forecast, priced
@@ -15,6 +16,7 @@ from soundstage.judge.question import written_out
 from soundstage.models.charges import bill
 from soundstage.models.estimate import estimate_tokens
 from soundstage.models.prices import Prices
+from soundstage.scenario.selection import Selection
 
 
 def judgeable(results: Results) -> dict[PlannedTrial, TrialKey]:
@@ -27,6 +29,22 @@ def judgeable(results: Results) -> dict[PlannedTrial, TrialKey]:
         for trial in sorted(results.trials, key=lambda trial: trial.trial)
         if trial.tier == tiers[trial.scenario, trial.variant]
     }
+
+
+def selected_trials(
+    stored: Results, keys: Iterable[PlannedTrial], selection: Selection, variants: Sequence[str]
+) -> list[PlannedTrial]:
+    """A selected scenario that has no stored trial is counted as left out."""
+    selected = {entry.name for entry in selection.entries}
+    trials = [
+        each for each in keys if each.scenario in selected and (not variants or each.variant in variants)
+    ]
+    if not trials:
+        hint = "Only scenarios with a `rubric` are judged, and they are matched by name."
+        raise SoundstageError(Problem("has no trial of the selected scenarios", stored.name, hint=hint))
+    if absent := selected - {each.scenario for each in trials}:
+        selection.left_out[f"with no trial in {stored.name}"] = len(absent)
+    return trials
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,15 +7,15 @@ from pathlib import Path
 import click
 from pydantic_core import to_json
 
-from soundstage.analysis.comparison import Pair, compare
+from soundstage.analysis.comparison import DEFAULT_VARIANT, compare, pair_variants
 from soundstage.analysis.experiment import experiments_between
 from soundstage.analysis.rates import rate_group
-from soundstage.analysis.results import GroupKey, Results, read_results
+from soundstage.analysis.results import read_results
 from soundstage.analysis.verdict import reasons_against_change
 from soundstage.cli.options import PATH
-from soundstage.core.errors import Problem, SoundstageError, suggest
+from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.record import RESULTS_FORMAT
-from soundstage.reports.comparison import DEFAULT_VARIANT, comparison_view
+from soundstage.reports.comparison import comparison_view
 from soundstage.reports.console import print_lines, write
 
 
@@ -42,7 +42,7 @@ def command(base: Path, new: Path | None, variants: tuple[str, ...], as_json: bo
         raise click.UsageError("Give two results, or one with two different --variant names.")
     before = read_results([base], lone_shard=True)
     after = read_results([new]) if new else before
-    comparison = compare(before, after, _pairs(before, after, variants) if variants else None)
+    comparison = compare(before, after, pair_variants(before, after, variants) if variants else None)
     if variants:  # The other variants were not asked about, so they lack no baseline.
         comparison = replace(comparison, unpaired=[])
     keys = [(group.tier, group.variant) for group in comparison.groups]
@@ -58,17 +58,3 @@ def command(base: Path, new: Path | None, variants: tuple[str, ...], as_json: bo
     else:
         print_lines(comparison_view(comparison, experiments, reasons, after.notes))
     sys.exit(1 if reasons else 0)
-
-
-def _pairs(base: Results, new: Results, variants: tuple[str, ...]) -> list[Pair]:
-    earlier = {key[0]: key for key in _groups_of(base, variants[0])}
-    return [(earlier[key[0]], key) for key in _groups_of(new, variants[-1]) if key[0] in earlier]
-
-
-def _groups_of(results: Results, name: str) -> list[GroupKey]:
-    names = {variant or DEFAULT_VARIANT for _, variant in results.groups}
-    if name not in names:
-        hint = suggest(name, names) or f"It has: {', '.join(sorted(names))}."
-        raise SoundstageError(Problem(f"has no variant `{name}`", results.name, hint=hint))
-    named = [key for key in results.groups if key[1] == name]
-    return named or [key for key in results.groups if key[1] is None]

@@ -7,11 +7,10 @@ from typing import Any
 import click
 
 from soundstage.analysis.results import Results, read_results
-from soundstage.analysis.stored import StoredTrials, judgeable
+from soundstage.analysis.stored import StoredTrials, judgeable, selected_trials
 from soundstage.cli.live_options import live_options, split_flags
 from soundstage.cli.live_session import LiveSession
 from soundstage.cli.options import PATH, running_options
-from soundstage.core.errors import Problem, SoundstageError
 from soundstage.engine.live import LiveTrials
 from soundstage.engine.setup import digest
 from soundstage.engine.venue import open_venue
@@ -67,17 +66,8 @@ def _refuse(flags: dict[str, Any], names: tuple[str, ...], when: str) -> None:
 
 
 def _judge_stored(session: LiveSession, stored: Results, judge: Judge) -> int:
-    keys, selection, variants = judgeable(stored), session.selection, session.options.variants
-    selected = {entry.name for entry in selection.entries}
-    trials = [
-        each for each in keys if each.scenario in selected and (not variants or each.variant in variants)
-    ]
-    if not trials:
-        hint = "Only scenarios with a `rubric` are judged, and they are matched by name."
-        raise SoundstageError(Problem("has no trial of the selected scenarios", stored.name, hint=hint))
-    if absent := selected - {each.scenario for each in trials}:
-        selection.left_out[f"with no trial in {stored.name}"] = len(absent)
-    plan = session.live_plan(trials)
+    keys = judgeable(stored)
+    plan = session.live_plan(selected_trials(stored, keys, session.selection, session.options.variants))
     sources = [stored.by_key[keys[each]] for each in plan.trials]
     lost = not all(trial.recorded for trial in sources)
     plan.gaps = (*stored.gaps, *([f"The run in {stored.name} is partial."] if lost else []))

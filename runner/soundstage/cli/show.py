@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from soundstage.analysis.comparison import DEFAULT_VARIANT
 from soundstage.analysis.results import read_results
 from soundstage.cli.options import PATH
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.record import TIERS
 from soundstage.reports.commands import DEFAULT_OUT
-from soundstage.reports.comparison import DEFAULT_VARIANT
 from soundstage.reports.console import print_lines
 from soundstage.reports.conversation import conversation_lines
 from soundstage.reports.lookup import find_trials, trial_list

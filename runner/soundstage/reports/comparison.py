@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from soundstage.analysis.comparison import Comparison, GroupComparison, Move, Side
+from soundstage.analysis.comparison import DEFAULT_VARIANT, Comparison, GroupComparison, Move, Side
 from soundstage.analysis.estimates import Interval
 from soundstage.analysis.experiment import Contender, Experiment
 from soundstage.analysis.verdict import Reason
@@ -11,7 +11,6 @@ from soundstage.reports.console import Line, Style
 from soundstage.reports.text import dollars
 
 NO_BASELINE = "No baseline, so nothing was compared."
-DEFAULT_VARIANT = "default"
 
 _OUTCOME_STYLES: dict[str, Style] = {
     "regression": "red",

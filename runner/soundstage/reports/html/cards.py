@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from soundstage.analysis.comparison import DEFAULT_VARIANT
 from soundstage.analysis.experiment import Experiment
 from soundstage.analysis.results import Results
 from soundstage.analysis.summary import Summary
@@ -11,7 +12,6 @@ from soundstage.core.record import Status, TrialKey
 from soundstage.reports import overview, wording
 from soundstage.reports.commands import record_command
 from soundstage.reports.comparison import (
-    DEFAULT_VARIANT,
     comparison_lines,
     experiment_lines,
     move_text,
