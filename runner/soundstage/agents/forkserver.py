@@ -69,11 +69,14 @@ class ForkServers:
             kin.server = await start_process(argv, cwd="/", env=launch.env)
             kin.log = asyncio.create_task(Log().follow(kin.server.stderr))
         with ExitStack() as theirs, ExitStack() as ours:
-            ends = [os.pipe()[:: -1 if stream == 0 else 1] for stream in range(3)]
-            files = [ours.enter_context(open(x, "rb" if at else "wb", 0)) for at, (x, _) in enumerate(ends)]
-            for _, end in ends:
+            (their_input, to_input), (from_output, their_output) = os.pipe(), os.pipe()
+            from_errors, their_errors = os.pipe()
+            our_ends = ((to_input, "wb"), (from_output, "rb"), (from_errors, "rb"))
+            files = [ours.enter_context(open(end, mode, buffering=0)) for end, mode in our_ends]
+            their_ends = (their_input, their_output, their_errors)
+            for end in their_ends:
                 theirs.callback(os.close, end)
-            _send(kin.server, [f"/proc/{os.getpid()}/fd/{end}" for _, end in ends])
+            _send(kin.server, [f"/proc/{os.getpid()}/fd/{end}" for end in their_ends])
             pid = int(await kin.server.stdout.readline())
             ours.pop_all()
         unreaped.add(pid)

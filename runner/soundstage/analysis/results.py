@@ -166,7 +166,12 @@ class _Found:
             trial = self.trials.get(planned.key)
             if trial is None:
                 self.trials[planned.key] = TrialRow(
-                    *(planned.scenario, planned.tier, planned.trial, "error", planned.variant, critical),
+                    planned.scenario,
+                    planned.tier,
+                    planned.trial,
+                    "error",
+                    variant=planned.variant,
+                    critical=critical,
                     recorded=False,
                     reason=NO_RECORD,
                     cause=(NO_RECORD,),

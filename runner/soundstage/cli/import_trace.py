@@ -53,9 +53,8 @@ def command(
     click.echo(f"Read {shown(trace)} as {kind}.")
     if only_list:
         for number, draft in drafts.items():
-            click.echo(
-                f"{number:>4}  {_size(draft)}  {draft.id!a}  {draft.opening[:60]!r}".replace("  ''", "")
-            )
+            quoted = [ascii(draft.id) if draft.id else "", repr(draft.opening[:60]) if draft.opening else ""]
+            click.echo("  ".join([f"{number:>4}", _size(draft), *filter(None, quoted)]))
         return
     folder = root / next(iter(spec.scenarios), "scenarios")
     paths = draft_paths(folder, trace, name, list(drafts), len(conversations))

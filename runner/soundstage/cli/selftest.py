@@ -47,7 +47,8 @@ def command(**flags: Any) -> None:
     _refuse_mixtures(way)
     options = Options(**flags)
     with open_venue(options.config, head_start=False) as venue:
-        code = (_with_fixtures if way.record or way.replay else _live)(options, way, venue)
+        perform = _with_fixtures if way.record or way.replay else _live
+        code = perform(options, way, venue)
     sys.exit(code)
 
 

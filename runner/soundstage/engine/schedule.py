@@ -77,7 +77,10 @@ async def _lead(runner: Runner, lanes: int, forks: dict[int, socket.socket], adv
         with suppress(ConnectionError, ValueError):
             async for text in reader:
                 news = json.loads(text)
-                interrupt(news) if isinstance(news, str) else advance(*news)
+                if isinstance(news, str):
+                    interrupt(news)
+                else:
+                    advance(*news)
         writer.close()
         unreaped.discard(pid)
         with suppress(ChildProcessError):

@@ -81,7 +81,10 @@ class Channel(asyncio.ReadTransport):
                     target.write(data)
                     await target.drain()
         with suppress(OSError):
-            target.transport.abort() if self.broken else target.write_eof()
+            if self.broken:
+                target.transport.abort()
+            else:
+                target.write_eof()
 
     async def join(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Carry a connection both ways, until it is over."""

@@ -100,7 +100,8 @@ class Sandbox:
         with suppress(asyncio.IncompleteReadError, OSError):
             while True:
                 stream, size = FRAME.unpack(await framed.readexactly(FRAME.size))
-                (stdout.feed_data if stream == STDOUT else self._log.add)(await framed.readexactly(size))
+                take = stdout.feed_data if stream == STDOUT else self._log.add
+                take(await framed.readexactly(size))
         stdout.feed_eof()
 
     def _accept(self, _request: bytes, channel: Channel) -> None:

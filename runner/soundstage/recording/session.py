@@ -29,11 +29,11 @@ class RecordingSession:
     ) -> None:
         self._scrubber, self._verbatim = scrubber, verbatim
         self._tape = Tape(keeps_header)
-        self._takes: list[PendingExchange] = []
+        self._sent: list[PendingExchange] = []
 
-    async def record(self, take: PendingExchange, pending: Awaitable[Response]) -> Response:
-        self._takes.append(take)
-        response = await self._tape.record(pending, take.capture)
+    async def record(self, sent: PendingExchange, pending: Awaitable[Response]) -> Response:
+        self._sent.append(sent)
+        response = await self._tape.record(pending, sent.capture)
         if response.body.lstrip().startswith(b"{"):
             without_credentials(parse(response.body), self._scrubber.redactor)
         return response
@@ -44,12 +44,12 @@ class RecordingSession:
     def exchanges(self, counted: Callable[[Json], Any]) -> list[Exchange]:
         """In an order that does not depend on timing, but for requests of which the same is `counted`."""
         groups: dict[str, list[tuple[PendingExchange, Exchange]]] = {}
-        for take in self._takes:
-            request = scrubbed(take.request, self._scrubber)
+        for sent in self._sent:
+            request = scrubbed(sent.request, self._scrubber)
             exchange = Exchange(
-                request, stored_response(take.capture, self._scrubber, verbatim=self._verbatim)
+                request, stored_response(sent.capture, self._scrubber, verbatim=self._verbatim)
             )
-            groups.setdefault(json.dumps(counted(request), sort_keys=True), []).append((take, exchange))
+            groups.setdefault(json.dumps(counted(request), sort_keys=True), []).append((sent, exchange))
         ordered = sorted(groups, key=lambda text: (groups[text][0][0].rank, text))
         return [each for text in ordered for each in _answered([each for _, each in groups[text]])]
 

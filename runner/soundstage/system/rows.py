@@ -56,10 +56,8 @@ def csv_rows(text: str, path: Path, is_header: Callable[[list[str]], bool]) -> I
 def _below(header: list[str], text: str, separator: str, offset: int, path: Path) -> Iterator[Row]:
     csv.field_size_limit(MAX_FILE_BYTES)
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
-    line, hint = (
-        offset + 1,
-        f"Put quotes around text that holds {separator!r}, and double the quotes inside it.",
-    )
+    line = offset + 1
+    hint = f"Put quotes around text that holds {separator!r}, and double the quotes inside it."
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):

@@ -101,8 +101,8 @@ class RecordingService:
         self._session = RecordingSession(scrubber, keeps_header, verbatim=True)
 
     async def handle(self, request: Request) -> Response:
-        take = PendingExchange(stored_request(request, self._scrubber.redactor))
-        return await self._session.record(take, self._live.handle(request))
+        sent = PendingExchange(stored_request(request, self._scrubber.redactor))
+        return await self._session.record(sent, self._live.handle(request))
 
     async def close(self) -> None:
         try:

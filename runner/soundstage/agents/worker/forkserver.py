@@ -72,7 +72,9 @@ def _become_worker(pipes: list[int]) -> None:
     for stream, pipe in enumerate(pipes):
         os.dup2(pipe, stream)
         os.close(pipe)
-    cwd, variables = json.loads(_read_line() or os._exit(0))
+    if not (line := _read_line()):
+        os._exit(0)
+    cwd, variables = json.loads(line)
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(variables)

@@ -48,7 +48,8 @@ def misdeeds(scenario: Scenario, good: Take) -> Iterator[Mutant]:
 
 def _repeats(good: Take) -> Iterator[Mutant]:
     acts = good.conduct.acts
-    for act, index in ((acts[index], index) for index in good.writes):
+    for index in good.writes:
+        act = acts[index]
         times = sum(each.name == act.name for each in acts)
         rule = f"({_NAMES}).count({act.name!r}) <= {times}"
         yield _mutant(

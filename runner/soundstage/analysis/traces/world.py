@@ -64,4 +64,5 @@ def _ending(result: Result | None) -> dict[str, Any]:
         return {"returns": as_data(result.value)}
     message = as_text(mapping(result.value).get("error") or result.value or "The call failed.")
     # `raises` is always a template, so the braces that would start an expression are set apart.
+    # It takes two passes, since one leaves a pair in `{{{`.
     return {"raises": message.replace("{{", "{ {").replace("{{", "{ {").replace("{%", "{ %")}

@@ -48,7 +48,8 @@ class McpRecorder:
     def begin(self, exchange: McpExchange) -> None:
         """Calls that overlap share a wave, within which their order is chance."""
         overlaps = self._in_flight and revisions.is_call(exchange.method)
-        self._wave += not (overlaps and revisions.is_call(self._exchanges[-1][1].method))
+        if not (overlaps and revisions.is_call(self._exchanges[-1][1].method)):
+            self._wave += 1
         self._in_flight += 1
         self._exchanges.append((self._wave, exchange))
 
