@@ -189,3 +189,9 @@ def test_a_wrong_list_of_capabilities_is_refused(project, capabilities, message)
 def test_flags_that_do_not_go_together_are_refused(flags, message):
     result = CliRunner().invoke(cli, [*LIVE, *flags])
     assert result.exit_code == 2 and message in result.output
+
+
+def test_a_budget_that_is_no_number_is_refused_before_anything_starts():
+    result = CliRunner().invoke(cli, ["selftest", "--isolation", "none", "--budget", "nan"])
+    assert result.exit_code == 2
+    assert "nan is not a number that a run can be held to" in result.output

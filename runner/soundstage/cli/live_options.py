@@ -1,6 +1,5 @@
 """The flags that `benchmark` and `judge` share."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from soundstage.cli.options import PATH, Options, baseline_option, with_options
+from soundstage.cli.options import PATH, Options, baseline_option, finite, with_options
 
 
 class LiveOptions(NamedTuple):
@@ -24,12 +23,6 @@ class LiveOptions(NamedTuple):
 def split_flags(flags: dict[str, Any]) -> tuple[Options, LiveOptions]:
     live = LiveOptions(*(flags[name] for name in LiveOptions._fields))
     return Options(*(flags[name] for name in Options._fields)), live
-
-
-def _finite(_context: click.Context, _parameter: click.Parameter, value: float | None) -> float | None:
-    if value is not None and not math.isfinite(value):
-        raise click.BadParameter(f"{value} is not a number that a run can be held to")
-    return value
 
 
 def live_options(usual_trials: int) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -51,14 +44,14 @@ def live_options(usual_trials: int) -> Callable[[Callable[..., None]], Callable[
         click.option(
             "--min-pass-rate",
             type=click.FloatRange(0, 1),
-            callback=_finite,
+            callback=finite,
             metavar="RATE",
             help="In place of the config's `gate.min_pass_rate`.",
         ),
         click.option(
             "--budget",
             type=click.FloatRange(0),
-            callback=_finite,
+            callback=finite,
             metavar="USD",
             help="Start no trial that is expected to take the run past this.",
         ),

@@ -1,5 +1,6 @@
 """The flags that several commands share. Nothing heavier than `click` is imported for them."""
 
+import math
 from collections.abc import Callable, Mapping
 from functools import wraps
 from pathlib import Path
@@ -43,6 +44,12 @@ def _parse_shard(
     if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
         raise click.BadParameter("write it as I/N with I from 1 to N, such as 2/3")
     return int(index), int(count)
+
+
+def finite(_context: click.Context, _parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter(f"{value} is not a number that a run can be held to")
+    return value
 
 
 config_option = click.option("--config", type=PATH, help="The config, in place of ./soundstage.yaml.")

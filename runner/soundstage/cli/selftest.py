@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from soundstage.cli.options import PATH, Options, baseline_option, running_options
+from soundstage.cli.options import PATH, Options, baseline_option, finite, running_options
 from soundstage.engine.venue import Venue, open_venue
 
 _LIVE_FLAGS = ("trials", "budget", "history")
@@ -34,7 +34,9 @@ class Way(NamedTuple):
 @click.option("--stale", is_flag=True, default=None, help="With --record: only what is stale.")
 @click.option("--attempts", type=click.IntRange(1), metavar="N", help="With --record: tries for a pass.")
 @click.option("--trials", type=click.IntRange(1, 100_000), metavar="N", help="Trials of each; all must pass.")
-@click.option("--budget", type=click.FloatRange(0, 1e9), metavar="USD", help="The most to spend.")
+@click.option(
+    "--budget", type=click.FloatRange(0, 1e9), callback=finite, metavar="USD", help="The most to spend."
+)
 @baseline_option
 @click.option("--history", type=PATH, metavar="FOLDER", help="Past results, for the trend.")
 def command(**flags: Any) -> None:
