@@ -216,3 +216,16 @@ def test_a_trial_with_no_model_call_fails_with_the_likely_causes(shop, flow):
     silent = shop("flow: {model_calls: 0}")
     assert silent.failed(flow=flow) == []
     assert silent.model().failed(flow=flow) == ["flow.model_calls"]
+
+
+def test_a_tool_error_counts_as_called_only_when_the_tool_can_give_nothing_else(project, shop):
+    stage = shop("expect: {called: [discount]}")
+    stage.call("discount", percent=25)
+    assert stage.failed() == ["expect.called.discount"]
+
+    down = "tools: {pay: {parameters: {amount: number}, raises: Down.}}"
+    stage = Stage(load(project, down, "expect: {called: [pay]}"))
+    stage.call("pay")
+    assert stage.failed() == ["expect.called.pay"]
+    stage.call("pay", amount=1)
+    assert stage.failed() == []

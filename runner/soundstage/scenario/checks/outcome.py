@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from soundstage.core.record import Check
-from soundstage.scenario.checks.calls import Wanted
+from soundstage.core.transcript import ToolUse
+from soundstage.scenario.checks.calls import Call, Wanted
 from soundstage.scenario.checks.text import JSON_KEYS, compare_text
 from soundstage.scenario.checks.trial import Failure, FinishedTrial, compare
 from soundstage.scenario.checks.wording import clipped, describe, listing, show
@@ -46,7 +47,7 @@ def _called(trial: FinishedTrial, pattern: CallPattern, times: int) -> Failure |
     wanted = trial.calls.require(pattern)
     attempts = trial.calls.to(wanted.name)
     fitting = [call for call in attempts if wanted.fits(call)]
-    if sum(call.error is None for call in fitting) >= times:
+    if sum(call.error is None or _could_only_fail(trial, call) for call in fitting) >= times:
         return None
     expected = f"a call to {wanted}" if times == 1 else f"{times} calls to {wanted}"
     if failed := [call for call in fitting if call.error]:
@@ -59,6 +60,13 @@ def _called(trial: FinishedTrial, pattern: CallPattern, times: int) -> Failure |
         return Failure(expected, listing(map(str, attempts)), attempts[-1].position)
     others = listing(dict.fromkeys(call.name for call in trial.calls.made), empty="")
     return Failure(expected, f"calls only to {others}" if others else "no calls")
+
+
+def _could_only_fail(trial: FinishedTrial, call: Call) -> bool:
+    """Of a tool whose every case `raises`, all that can be asked is that a valid call reached it."""
+    tool, use = trial.scenario.spec.tools.get(call.name), trial.evidence.transcript[call.position]
+    reached = isinstance(use, ToolUse) and use.case is not None
+    return reached and tool is not None and all(case.raises for case in tool.all_cases)
 
 
 def _never(trial: FinishedTrial, pattern: CallPattern) -> Failure | None:

@@ -19,7 +19,7 @@ from soundstage.system.patterns import search
 
 _WORLD_NAMES = ("state.", "state[", "args.", "args[")
 _AS_WRITTEN = ("equals", "contains", "matches")
-_ALWAYS_TRUE = (
+_ALWAYS_TRUE: tuple[dict[str, Any], ...] = (
     {"contains": ""},
     {"contains": []},
     {"matches": ""},
