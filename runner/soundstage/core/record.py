@@ -41,7 +41,7 @@ class Check:
 
 @dataclass(frozen=True, slots=True)
 class Miss:
-    """Why a fixture no longer fits. Trials with the same `source`, `reason` and `difference` share a cause."""
+    """Why a fixture no longer fits. Trials alike in `source`, `reason` and `difference` share a cause."""
 
     source: str
     """`model`, `mcp:NAME` or `http:NAME`."""
