@@ -10,7 +10,7 @@ import uvicorn
 from mcp import types
 
 from soundstage.scenario.spec.servers import ServerSpec
-from soundstage.tools.verify import verify_server
+from soundstage.tools.mcp.verify import verify_server
 from tests.tools.servers.full import build
 from tests.tools.stage import SERVERS, Servers, in_loop, text_of, until
 

@@ -5,7 +5,7 @@ import pytest
 from soundstage.core.errors import SoundstageError
 from soundstage.scenario.spec.replay import ReplayRules
 from soundstage.scenario.spec.servers import ServerSpec
-from soundstage.tools.verify import describe_fixture, list_tools, verify_server
+from soundstage.tools.mcp.verify import describe_fixture, list_tools, verify_server
 from tests.tools.stage import PLAIN, Servers, in_loop
 
 

@@ -11,7 +11,7 @@ from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.workspace import fill_workspace
 from soundstage.system.redaction import Redactor
 from soundstage.tools.http_verify import Verified, verify_service
-from soundstage.tools.verify import verify_server
+from soundstage.tools.mcp.verify import verify_server
 
 
 async def verify_fixture(

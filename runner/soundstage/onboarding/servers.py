@@ -10,7 +10,7 @@ from soundstage.core.conversation import ToolSpec
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.scenario.mcp_json import resolve_servers
 from soundstage.scenario.spec.servers import ServerSpec
-from soundstage.tools.verify import list_tools
+from soundstage.tools.mcp.verify import list_tools
 
 
 def listed_tools(server: str, root: Path) -> list[ToolSpec]:

@@ -8,7 +8,7 @@ from soundstage.tools.mcp.jsonrpc import Message
 from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.session import Client
 from soundstage.tools.mcp.stdio_server import StdioServer
-from soundstage.tools.mcp.upstream import Upstream
+from soundstage.tools.mcp.upstream import ServerSession
 
 _MAX_PAGES = 1000
 
@@ -37,7 +37,7 @@ class Bystander:
         pass
 
 
-def connect(launch: ServerLaunch, client: Client, evidence: Evidence) -> Upstream:
+def connect(launch: ServerLaunch, client: Client, evidence: Evidence) -> ServerSession:
     """Nothing starts until the first message."""
     if launch.spec.url is None:
         return StdioServer(launch, client, evidence)

@@ -14,7 +14,7 @@ from soundstage.tools.mcp import jsonrpc, revisions
 from soundstage.tools.mcp.jsonrpc import Message
 from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.session import Client
-from soundstage.tools.mcp.upstream import Broken, Upstream
+from soundstage.tools.mcp.upstream import Broken, ServerSession
 from soundstage.wire.sse import EventParser, is_event_stream
 
 _CONNECT_SECONDS = 30
@@ -24,7 +24,7 @@ _FAULTS = (aiohttp.ClientError, ValueError)
 _ACCEPT = {"accept": "application/json, text/event-stream", "content-type": "application/json"}
 
 
-class HttpServer(Upstream):
+class HttpServer(ServerSession):
     def __init__(self, launch: ServerLaunch, client: Client, evidence: Evidence) -> None:
         super().__init__(launch, client, evidence)
         timeout = aiohttp.ClientTimeout(total=None, connect=_CONNECT_SECONDS)

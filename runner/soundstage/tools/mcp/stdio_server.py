@@ -10,13 +10,13 @@ from soundstage.tools.mcp.jsonrpc import Lines, Message
 from soundstage.tools.mcp.launch import ServerLaunch
 from soundstage.tools.mcp.printed import KEPT_CHARACTERS, Printed, noise_warning
 from soundstage.tools.mcp.session import Client
-from soundstage.tools.mcp.upstream import Broken, Upstream
+from soundstage.tools.mcp.upstream import Broken, ServerSession
 
 _EXIT_SECONDS = 2.0
 _CHUNK_BYTES = 256 * 1024
 
 
-class StdioServer(Upstream):
+class StdioServer(ServerSession):
     def __init__(self, launch: ServerLaunch, client: Client, evidence: Evidence) -> None:
         super().__init__(launch, client, evidence)
         self._child: Child | None = None

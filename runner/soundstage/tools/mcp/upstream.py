@@ -33,7 +33,7 @@ class _Pending:
     questions: int = 0
 
 
-class Upstream(ABC):
+class ServerSession(ABC):
     def __init__(self, launch: ServerLaunch, client: Client, evidence: Evidence) -> None:
         self._launch = launch
         self._client = client
