@@ -24,7 +24,7 @@ from soundstage.scenario.yaml_reader import read_yaml
 from soundstage.system.redaction import Redactor
 from soundstage.tools.mcp import jsonrpc
 from soundstage.wire.reader import AnswerReader
-from soundstage.wire.sse import EventParser, parse_events
+from soundstage.wire.sse import EventParser, ServerEvent
 from soundstage.wire.table import PROTOCOLS
 
 Target = Callable[[bytes, Path], None]
@@ -37,14 +37,14 @@ _STREAM = {"content-type": "text/event-stream"}
 
 def sse(data: bytes, _: Path) -> None:
     """Any split gives the same events, each protocol reads them, and as many come back from a fixture."""
-    parser, events = EventParser(), parse_events(data)
+    parser, events = EventParser(), _events(data)
     assert [event for chunk in _chunks(data) for event in parser.feed(chunk)] + parser.close() == events
     for protocol in PROTOCOLS.values():
         reader = AnswerReader(protocol, Response(200, _STREAM, data))
         reader.close()
         reader.read()
     stored = stored_response(Capture(200, _STREAM, bytearray(data), None), _scrubber())
-    assert len(parse_events(body_bytes(stored))) == len(events)
+    assert len(_events(body_bytes(stored))) == len(events)
 
 
 def framing(data: bytes, _: Path) -> None:
@@ -119,6 +119,11 @@ def _chunks(data: bytes) -> list[bytes]:
 def _saved(data: bytes, path: Path) -> Path:
     path.write_bytes(data)
     return path
+
+
+def _events(stream: bytes) -> list[ServerEvent]:
+    parser = EventParser()
+    return parser.feed(stream) + parser.close()
 
 
 def _scrubber() -> Scrubber:

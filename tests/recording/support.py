@@ -14,9 +14,9 @@ from soundstage.recording.folder import stage
 from soundstage.recording.scrubber import Scrubber
 from soundstage.scenario.spec.replay import ReplayRules
 from soundstage.system.redaction import Redactor
-from soundstage.wire.sse import parse_events
 from soundstage.wire.table import find_protocol
 from soundstage.wire.values import parse
+from tests.support.events import parse_events
 from tests.support.upstream import Raw, chat
 
 CANARY = "CANARY-12345678"

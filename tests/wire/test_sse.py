@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from soundstage.wire.sse import EventParser, EventTooLarge, ServerEvent, parse_events
+from soundstage.wire.sse import EventParser, EventTooLarge, ServerEvent
+from tests.support.events import parse_events
 
 EVENTS = st.lists(
     st.builds(ServerEvent, st.text("aé👋 :\n\u2028\x0b\x85"), st.none() | st.text("ab.é", min_size=1)),

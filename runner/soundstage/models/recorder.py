@@ -38,7 +38,6 @@ class RecordingSource:
         exchanges = [(canonical(each.request), each) for each in whole]
         self._reusable = Store("model", exchanges, scrubber, rules.ignore, kind=kind)
         self._hosts: dict[str, set[str]] = {}
-        self.reused = 0
 
     async def answer(self, call: ModelCall) -> Response:
         request = model_request(call, self._scrubber)
@@ -62,7 +61,6 @@ class RecordingSource:
     async def _answer(self, call: ModelCall, request: Json) -> Response:
         hosts = self._hosts.setdefault(call.provider, set())
         if earlier := self._reusable.find(canonical(scrubbed(request, self._scrubber))):
-            self.reused += 1
             origins = [each for each in self._earlier.recorded_from if each.get("provider") == call.provider]
             hosts.update(each["host"] for each in origins if "host" in each)
             return await replayed(earlier.response, self._scrubber)

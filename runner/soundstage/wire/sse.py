@@ -82,10 +82,5 @@ class EventParser:
         return ServerEvent(b"\n".join(data).decode(errors="replace"), name) if data else None
 
 
-def parse_events(stream: bytes) -> list[ServerEvent]:
-    parser = EventParser()
-    return parser.feed(stream) + parser.close()
-
-
 def is_event_stream(content_type: str) -> bool:
     return content_type.lower().startswith("text/event-stream")
