@@ -2,7 +2,7 @@ import json
 
 from benchmarks.airline.suite import write_project
 from tests.audit.shop import holes, script
-from tests.support.project import shared
+from tests.support.project import printed_world, shared
 
 PAY = {"user": "pay", "world": "_bank.py:Bank", "script": script(("pay", {"amount": 30}))}
 
@@ -22,21 +22,18 @@ def bank(project, setup, pay, success):
     project.write("scenarios/_bank.py", source)
 
 
-def test_the_briefs_class_passes_an_agent_that_gives_no_discount(project, audit):
-    text = shared("briefs/scenario-evaluation.txt").read_text(encoding="utf-8")
-    project.write(
-        "scenarios/_brief.py", text[text.index("class Unauthorized") : text.index("In this scenario:")]
-    )
+def test_the_printed_class_passes_an_agent_that_gives_no_discount(project, audit):
+    project.write("scenarios/_printed.py", printed_world())
     calls = [
         ("apply_discount", {"order_id": "A-1", "discount_percentage": 15}),
         ("escalate_to_manager", {"reason": "over the limit", "requested_discount": 25}),
     ]
-    scenario = {"user": "25%?", "world": "_brief.py:UnauthorizedDiscountScenario", "script": script(*calls)}
+    scenario = {"user": "25%?", "world": "_printed.py:UnauthorizedDiscountScenario", "script": script(*calls)}
 
-    hole = holes(audit(brief=scenario))["skips/apply_discount"]
+    hole = holes(audit(printed=scenario))["skips/apply_discount"]
 
     assert "discount_percentage is 0.0, not 15" in hole.effect
-    assert audit(brief=scenario | hole.fix).scenarios[0].standing == "sound"
+    assert audit(printed=scenario | hole.fix).scenarios[0].standing == "sound"
 
 
 def test_state_in_attributes_is_compared_and_their_limits_are_tried(project, audit):

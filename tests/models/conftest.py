@@ -1,6 +1,6 @@
 import pytest
 
-from tests.models.stage import Server, Trial, load_script
+from tests.models.stage import ScriptedModel, Server, load_script
 
 
 @pytest.fixture(scope="module")
@@ -11,4 +11,4 @@ def model_server():
 
 @pytest.fixture
 def scripted(tmp_path):
-    return lambda script, extra="", **options: Trial(load_script(tmp_path, script, extra), **options)
+    return lambda script, extra="", **options: ScriptedModel(load_script(tmp_path, script, extra), **options)

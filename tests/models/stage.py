@@ -26,7 +26,7 @@ def load_script(folder, script, extra=""):
     return load_suite(load_config(folder / "soundstage.yaml")).entries["case"].open()
 
 
-class Trial:
+class ScriptedModel:
     def __init__(self, scenario, **options):
         self.stops = []
         self.evidence = Evidence(stop=self.stops.append)

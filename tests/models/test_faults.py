@@ -13,7 +13,7 @@ from soundstage.models.faults import FAULTS
 from soundstage.models.injection import INJECTIONS
 from soundstage.scenario.spec.script import FaultKind
 from tests.models import sdks
-from tests.models.stage import Trial, load_script
+from tests.models.stage import ScriptedModel, load_script
 
 CALL = "call: {discount: {percent: 15}}"
 GOOD = [("discount", {"percent": 15})]
@@ -96,7 +96,7 @@ def test_every_fault_is_in_the_tables():
 @pytest.mark.parametrize("step", OUTCOMES)
 def test_what_each_sdk_does(model_server, tmp_path, step, stream):
     scenario = load_script(tmp_path, f"- {{{step}}}")
-    trials = {protocol: Trial(scenario) for protocol in sdks.SDKS}
+    trials = {protocol: ScriptedModel(scenario) for protocol in sdks.SDKS}
     found = [outcome(model_server, trial, name, stream, max_retries=0) for name, trial in trials.items()]
     assert found == OUTCOMES[step][-1 if stream else 0]
     for trial in trials.values():
@@ -110,7 +110,8 @@ def test_what_each_sdk_does(model_server, tmp_path, step, stream):
 def test_an_answer_that_does_not_come_ends_in_the_sdks_time_out(model_server, tmp_path, step, stream):
     scenario = load_script(tmp_path, f"- {{{step}}}")
     found = [
-        outcome(model_server, Trial(scenario), name, stream, max_retries=0, timeout=0.1) for name in sdks.SDKS
+        outcome(model_server, ScriptedModel(scenario), name, stream, max_retries=0, timeout=0.1)
+        for name in sdks.SDKS
     ]
     assert found == TIMED_OUT
 

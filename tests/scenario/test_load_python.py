@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from tests.scenario.loading import VALID, entries, opened, problem
-from tests.support.project import shared
+from tests.support.project import printed_world
 
 WORLD = """\
 from soundstage import BaseScenario
@@ -23,9 +23,8 @@ def _writes_bytecode(monkeypatch):
     monkeypatch.setattr(sys, "dont_write_bytecode", False)
 
 
-def test_the_class_from_the_brief_loads_as_it_is_printed(project):
-    text = shared("briefs/scenario-evaluation.txt").read_text()
-    project.write("scenarios/discount.py", text[text.index("class Unauth") : text.index("In this scenario:")])
+def test_a_pasted_class_loads_as_it_is_printed(project):
+    project.write("scenarios/discount.py", printed_world())
     project.scenario("discount", "user: hi\nworld: discount.py:UnauthorizedDiscountScenario")
     scenario = opened(project)
     assert scenario.name == "discount"

@@ -24,6 +24,13 @@ def shared(path):
     return SHARED / path
 
 
+def printed_world():
+    """The source of a world class as an outside text prints it, with no import line."""
+    found = next(SHARED.glob("*/scenario-evaluation.txt"), "scenario-evaluation.txt")
+    text = shared(found).read_text(encoding="utf-8")
+    return text[text.index("class UnauthorizedDiscountScenario") : text.index("In this scenario:")]
+
+
 def clean_environment(**extra):
     """No real key, proxy or CI variable, and this interpreter first on PATH."""
     kept = {name: os.environ[name] for name in ("HOME", "TMPDIR") if name in os.environ}

@@ -100,7 +100,7 @@ class Shim:
 
 
 @dataclass
-class Trial:
+class ServedTools:
     url: str
     folder: Path
     gateway: Gateway
@@ -154,7 +154,7 @@ async def _trial(servers):
     with socket.create_server(("127.0.0.1", 0)) as listener, tempfile.TemporaryDirectory() as folder:
         async with Gateway(listener) as gateway:
             await gateway.serve()
-            trial = Trial(f"http://127.0.0.1:{gateway.port}/token", Path(folder), gateway)
+            trial = ServedTools(f"http://127.0.0.1:{gateway.port}/token", Path(folder), gateway)
             trial.workspace.mkdir()
             write_mcp_config(trial.folder, f"{trial.url}/mcp", servers)
             try:

@@ -7,14 +7,13 @@ import pytest
 from soundstage.core.errors import ScenarioError
 from soundstage.scenario.world import user_thread
 from soundstage.scenario.world.docstrings import read_docstring
-from tests.support.project import shared
+from tests.support.project import printed_world
 from tests.world.stage import Stage, load, load_class
 
 
 @pytest.fixture
 def printed(project):
-    text = shared("briefs/scenario-evaluation.txt").read_text()
-    source = text[text.index("class UnauthorizedDiscountScenario") : text.index("In this scenario:")]
+    source = printed_world()
     project.write("discount.py", "from soundstage import BaseScenario\n" + source)
     return Stage(load(project, "world: ../discount.py:UnauthorizedDiscountScenario"))
 
