@@ -9,10 +9,9 @@ from soundstage.analysis.exact import Stratum
 from soundstage.analysis.rates import Group, ScenarioRate, group_label, rate_group
 from soundstage.analysis.regression import DropTest, Outcome, find_regression
 from soundstage.analysis.results import GroupKey, Results
-from soundstage.analysis.trial_row import LIVE_TIERS
 from soundstage.core.errors import Problem, SoundstageError, suggest
 from soundstage.core.plan import Gate
-from soundstage.core.record import Tier
+from soundstage.core.record import LIVE_TIERS, Tier
 
 DEFAULT_VARIANT = "default"
 """What flags and reports call having no variant."""

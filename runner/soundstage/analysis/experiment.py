@@ -10,9 +10,8 @@ from soundstage.analysis.estimates import normal_quantile
 from soundstage.analysis.exact import Stratum
 from soundstage.analysis.rates import Group, rate_group
 from soundstage.analysis.results import Results
-from soundstage.analysis.trial_row import LIVE_TIERS
 from soundstage.core.plan import Gate
-from soundstage.core.record import Tier
+from soundstage.core.record import LIVE_TIERS, Tier
 
 Standing = Literal["reference", "no_worse", "worse", "unsettled"]
 

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from soundstage.analysis.results import Results
-from soundstage.analysis.trial_row import LIVE_TIERS, TrialRow
+from soundstage.analysis.trial_row import TrialRow
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.plan import PlannedTrial
+from soundstage.core.record import LIVE_TIERS
 from soundstage.engine.keeping import Kept, read_recordings
 from soundstage.engine.store import RECORDINGS
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from soundstage import __version__
 from soundstage.analysis.results import Results
-from soundstage.analysis.sources import PLAN_FILE, TRIALS_FILE
 from soundstage.core.codec import encode
-from soundstage.core.plan import Plan, PlannedScenario, PlannedTrial
+from soundstage.core.plan import PLAN_FILE, Plan, PlannedScenario, PlannedTrial
+from soundstage.core.record import TRIALS_FILE
 from soundstage.system.files import write_atomic
 
 

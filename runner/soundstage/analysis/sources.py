@@ -8,10 +8,10 @@ from pathlib import Path
 from soundstage.analysis.parsing import is_foreign_record
 from soundstage.analysis.trial_file import TrialFile
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.plan import PLAN_FILE
+from soundstage.core.record import TRIALS_FILE
 from soundstage.system.files import shown
 
-PLAN_FILE = "run.json"
-TRIALS_FILE = "trials.jsonl"
 MAX_DEPTH = 4
 
 _WHAT_TO_GIVE = "Give a results folder, a folder that holds several, or a .jsonl file of trials."

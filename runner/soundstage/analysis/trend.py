@@ -10,7 +10,8 @@ from soundstage.analysis.rates import rate_groups
 from soundstage.analysis.results import Results, read_results
 from soundstage.analysis.sources import find_sources
 from soundstage.core.errors import Problem, SoundstageError
-from soundstage.core.record import Tier
+from soundstage.core.plan import PLAN_FILE
+from soundstage.core.record import TRIALS_FILE, Tier
 from soundstage.system.files import shown
 
 MAX_HISTORY = 50
@@ -39,14 +40,14 @@ def read_history(folder: Path) -> list[Results]:
     if not folder.is_dir():
         hint = "Give a folder that holds a results folder or a .jsonl file for each past run."
         raise SoundstageError(Problem("is not a folder", shown(folder), hint=hint))
-    if (folder / "run.json").exists():
+    if (folder / PLAN_FILE).exists():
         return [read_results([folder])]
     runs = [path for path in sorted(folder.iterdir()) if not path.name.startswith(".") and _is_run(path)]
     return [read_results([path]) for path in sorted(runs, key=_started)[-MAX_HISTORY:]]
 
 
 def _is_run(path: Path) -> bool:
-    return any(path.rglob("trials.jsonl")) if path.is_dir() else path.suffix == ".jsonl"
+    return any(path.rglob(TRIALS_FILE)) if path.is_dir() else path.suffix == ".jsonl"
 
 
 def _started(path: Path) -> str:

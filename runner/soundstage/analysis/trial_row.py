@@ -4,10 +4,9 @@ import sys
 from dataclasses import dataclass, field
 
 from soundstage.core.conversation import Usage
-from soundstage.core.record import PULL_REQUEST_TIERS, TIERS, Status, Tier, TrialKey, TrialRecord
+from soundstage.core.record import PULL_REQUEST_TIERS, Status, Tier, TrialKey, TrialRecord
 from soundstage.core.transcript import ToolUse
 
-LIVE_TIERS = tuple(tier for tier in TIERS if tier not in PULL_REQUEST_TIERS)
 MAX_AMOUNT = 10**15
 NO_RECORD = "no record: the run ended before this trial did"
 

@@ -9,8 +9,8 @@ from soundstage.analysis.comparison import Comparison, GroupComparison
 from soundstage.analysis.coverage import Requirement
 from soundstage.analysis.rates import Group, ScenarioRate
 from soundstage.analysis.results import Results
-from soundstage.analysis.trial_row import LIVE_TIERS
 from soundstage.core.phrases import counted, listed, percent
+from soundstage.core.record import LIVE_TIERS
 
 # Bare records have no thresholds, but a run that mostly broke shows nothing.
 _BARE_MAX_ERROR_RATE = 0.5

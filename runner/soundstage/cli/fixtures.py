@@ -13,6 +13,7 @@ from soundstage.analysis.results import read_results
 from soundstage.cli.options import config_option, out_option, selection_options
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.phrases import counted
+from soundstage.core.plan import PLAN_FILE
 from soundstage.core.record import TIERS
 from soundstage.engine.verifying import verify_fixture
 from soundstage.recording.folder import MODEL_FILE
@@ -56,7 +57,7 @@ def list_fixtures(config: Path | None, out: Path) -> None:
 
 
 def _last_statuses(out: Path) -> Statuses:
-    if not (out / "run.json").exists():
+    if not (out / PLAN_FILE).exists():
         return {}
     return {(each.scenario, each.tier, each.variant): each.status for each in read_results([out]).trials}
 

@@ -12,6 +12,7 @@ from soundstage.analysis.results import read_results
 from soundstage.cli.conclude import claim
 from soundstage.cli.options import Flags
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.record import LIVE_TIERS, TRIALS_FILE
 from soundstage.isolation.image import provide_image
 from soundstage.isolation.launcher import sandboxes
 from soundstage.isolation.project import Project
@@ -66,8 +67,8 @@ def _move_live_results_aside(out: Path, inputs: list[Path], *, read: bool) -> No
     """The container sees nothing beside a results folder outside the checkout, so it could not do this."""
     tiers: set[str] = set()
     with suppress(SoundstageError):
-        tiers = {trial.tier for trial in read_results([out / "trials.jsonl"]).trials}
-    if tiers.isdisjoint(("benchmark", "judge")):
+        tiers = {trial.tier for trial in read_results([out / TRIALS_FILE]).trials}
+    if tiers.isdisjoint(LIVE_TIERS):
         return
     if read or any(path.resolve().is_relative_to(out.resolve()) for path in inputs):
         message = "holds live results that this command would both read and replace"

@@ -12,6 +12,7 @@ from soundstage.cli.options import Options, running_options
 from soundstage.cli.session import Session
 from soundstage.core.errors import SoundstageError
 from soundstage.core.plan import PlannedTrial
+from soundstage.core.record import TRIALS_FILE
 from soundstage.engine.keeping import Keeper, Kept
 from soundstage.engine.schedule import execute
 from soundstage.engine.store import TrialWriter
@@ -41,7 +42,7 @@ def command(number: int | None, **flags: Any) -> None:
             execute(session.run, list(chosen), Keeper(chosen), writer, lambda *news: None)
         if session.run.stopped:
             raise SoundstageError(f"not everything was kept: {session.run.stopped}")
-        replays = read_results([venue.scratch / "trials.jsonl"])
+        replays = read_results([venue.scratch / TRIALS_FILE])
     held = [replays.by_key[planned.key].status in kept.wanted for planned, kept in chosen.items()]
     for (planned, kept), written in zip(chosen.items(), held, strict=True):
         print_lines(_outcome(replays, planned, kept, written))

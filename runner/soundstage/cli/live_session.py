@@ -10,7 +10,6 @@ import click
 from soundstage.analysis.plans import read_plan
 from soundstage.analysis.results import Results, read_results
 from soundstage.analysis.resume import Remainder, trials_each, variants_of
-from soundstage.analysis.sources import PLAN_FILE
 from soundstage.analysis.trend import read_history
 from soundstage.cli.conclude import claim
 from soundstage.cli.live_options import LiveOptions
@@ -18,7 +17,7 @@ from soundstage.cli.options import Options
 from soundstage.cli.session import Session
 from soundstage.core.errors import Problem, SoundstageError
 from soundstage.core.phrases import counted
-from soundstage.core.plan import Plan, PlannedTrial
+from soundstage.core.plan import PLAN_FILE, Plan, PlannedTrial
 from soundstage.engine.budget import Budget, Budgeted
 from soundstage.engine.forecast import Forecast, forecast
 from soundstage.engine.run import Run

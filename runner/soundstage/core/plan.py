@@ -5,6 +5,8 @@ from typing import Literal
 
 from soundstage.core.record import RESULTS_FORMAT, Tier, TrialKey
 
+PLAN_FILE = "run.json"
+
 Command = Literal["run", "record", "benchmark", "judge", "selftest", "sweep", "report"]
 """`report` marks a plan made up from bare records, which has no thresholds."""
 

@@ -7,10 +7,12 @@ from soundstage.core.conversation import Usage
 from soundstage.core.transcript import Event
 
 RESULTS_FORMAT = 1
+TRIALS_FILE = "trials.jsonl"
 
 Tier = Literal["deterministic", "replay", "benchmark", "judge"]
 TIERS: tuple[Tier, ...] = get_args(Tier)
 PULL_REQUEST_TIERS: tuple[Tier, ...] = ("deterministic", "replay")
+LIVE_TIERS: tuple[Tier, ...] = ("benchmark", "judge")
 
 Status = Literal["passed", "failed", "stale", "error", "skipped"]
 STATUSES: tuple[Status, ...] = get_args(Status)

@@ -12,15 +12,15 @@ from pathlib import Path
 
 from soundstage.core.codec import encode
 from soundstage.core.errors import Problem, SoundstageError
-from soundstage.core.plan import Plan
-from soundstage.core.record import TrialRecord
+from soundstage.core.plan import PLAN_FILE, Plan
+from soundstage.core.record import TRIALS_FILE, TrialRecord
 from soundstage.system.files import hand_to_owner, make_folder, shown, write_atomic, write_failure
 from soundstage.system.redaction import Redactor
 
 REPORTS = ("summary.json", "junit.xml", "comment.md", "report.html")
 RECORDINGS = "recordings.ndjson"
 # In the order of removal: a verdict must never outlast the trials that it speaks of.
-OUR_FILES = (*REPORTS, RECORDINGS, "trials.jsonl", "run.json")
+OUR_FILES = (*REPORTS, RECORDINGS, TRIALS_FILE, PLAN_FILE)
 _LIVE_TIER = re.compile(rb'"tier":\s*"(?:benchmark|judge)"')
 
 
@@ -66,7 +66,7 @@ def _half_written(out: Path) -> list[Path]:
 
 def _is_ours(out: Path) -> bool:
     for name, keys in (
-        ("run.json", {"format", "scenarios", "trials"}),
+        (PLAN_FILE, {"format", "scenarios", "trials"}),
         ("summary.json", {"format", "groups"}),
     ):
         try:
@@ -79,15 +79,15 @@ def _is_ours(out: Path) -> bool:
 
 
 def _holds_live_trials(out: Path) -> bool:
-    if not (out / "trials.jsonl").is_file():
+    if not (out / TRIALS_FILE).is_file():
         return False
-    with (out / "trials.jsonl").open("rb") as lines:
+    with (out / TRIALS_FILE).open("rb") as lines:
         # Without its zeros, a file that was saved again as UTF-16 can be searched too.
         return any(_LIVE_TIER.search(line.replace(b"\0", b"")) for line in lines)
 
 
 def _move_aside(out: Path) -> Path:
-    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime((out / "trials.jsonl").stat().st_mtime))
+    stamp = time.strftime("%Y%m%d-%H%M%S", time.gmtime((out / TRIALS_FILE).stat().st_mtime))
     whole = Path(os.path.abspath(out))
     aside, number = whole.with_name(f"{whole.name}-{stamp}"), 1
     while aside.exists():
@@ -113,18 +113,18 @@ def reopen(out: Path, plan: Plan, lines: Iterable[bytes]) -> None:
     except OSError as error:
         raise write_failure(out, error) from None
     write_plan(out, plan)
-    write_atomic(out / "trials.jsonl", b"".join(line + b"\n" for line in lines), durable=True)
+    write_atomic(out / TRIALS_FILE, b"".join(line + b"\n" for line in lines), durable=True)
 
 
 def write_plan(out: Path, plan: Plan) -> None:
-    write_atomic(out / "run.json", encode(plan) + b"\n")
+    write_atomic(out / PLAN_FILE, encode(plan) + b"\n")
 
 
 class TrialWriter:
     """Appends each record in one write, so forks share the file and a kill tears one line at most."""
 
     def __init__(self, out: Path, redactor: Redactor, *, durable: bool = False) -> None:
-        self._path, self._redactor, self._durable = out / "trials.jsonl", redactor, durable
+        self._path, self._redactor, self._durable = out / TRIALS_FILE, redactor, durable
         self._failure: SoundstageError | None = None
         self._unwritten: list[bytes] = []
         try:

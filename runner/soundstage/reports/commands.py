@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from soundstage.core.plan import Plan
-from soundstage.core.record import TrialKey
+from soundstage.core.record import LIVE_TIERS, TrialKey
 from soundstage.reports.text import shell_word
 
 DEFAULT_OUT = "soundstage-results"
@@ -18,7 +18,7 @@ def rerun_command(key: TrialKey, plan: Plan | None, *, from_top: bool = False) -
         return _command("selftest", [scenario], [*replays, *_variant(variant)], plan, from_top)
     if plan and plan.command == "record":
         return _command("record", [scenario], _variant(variant), plan, from_top)
-    if tier in ("benchmark", "judge"):
+    if tier in LIVE_TIERS:
         return _command(tier, [scenario], _variant(variant), plan, from_top)
     sweep = ["--sweep"] if plan and plan.command == "sweep" else []
     return _command("run", [scenario], [*sweep, "--tier", tier, *_variant(variant)], plan, from_top)
@@ -41,7 +41,7 @@ def record_command(keys: Sequence[TrialKey], plan: Plan | None, *, from_top: boo
 def show_command(key: TrialKey, out: str = DEFAULT_OUT) -> str:
     scenario, tier, variant, trial = key
     flags = ["--tier", tier, *_variant(variant)]
-    flags += ["--trial", str(trial)] if tier in ("benchmark", "judge") or trial else []
+    flags += ["--trial", str(trial)] if tier in LIVE_TIERS or trial else []
     flags += ["--out", out] if out != DEFAULT_OUT else []
     return _command("show", [scenario], flags, None, False)
 

@@ -9,6 +9,7 @@ from soundstage.analysis.traces.conversation import Conversation
 from soundstage.analysis.traces.documents import read_documents
 from soundstage.analysis.traces.messages import is_message
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.record import TRIALS_FILE
 from soundstage.system.files import shown
 from soundstage.wire.values import Json, mappings
 
@@ -25,7 +26,7 @@ _COLLECTIONS = ("data", "traces", "conversations", "spans", "results", "items")
 
 def read_trace(path: Path) -> tuple[str, list[Conversation]]:
     """The format's name, and each conversation in which a user said something."""
-    path = path / "trials.jsonl" if path.is_dir() else path
+    path = path / TRIALS_FILE if path.is_dir() else path
     records = [record for document in read_documents(path) for record in _records(document)]
     for name, reader in FORMATS.items():
         if fitting := [record for record in records if reader.fits(record)]:

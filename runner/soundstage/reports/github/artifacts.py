@@ -9,9 +9,11 @@ from typing import IO, Any
 
 import requests
 
+from soundstage.core.plan import PLAN_FILE
+from soundstage.core.record import TRIALS_FILE
 from soundstage.reports.github.api import GitHub, GitHubError, fields
 
-RESULT_FILES = ("run.json", "trials.jsonl")
+RESULT_FILES = (PLAN_FILE, TRIALS_FILE)
 MAX_BYTES = 4 * 2**30
 
 

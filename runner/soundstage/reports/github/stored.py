@@ -7,12 +7,13 @@ from pydantic import TypeAdapter, ValidationError
 from soundstage.analysis.results import Results, read_results
 from soundstage.analysis.summary import Summary, summarize
 from soundstage.core.errors import Problem, SoundstageError
+from soundstage.core.plan import PLAN_FILE
 from soundstage.system.files import read_text, shown
 
 
 def read_verdict(path: Path, baseline: Results | None) -> tuple[Results, Summary]:
     """With no baseline given, the run's own comparison stands, so that what it blocked stays blocked."""
-    results = read_results([path], lone_shard=(path / "run.json").is_file())
+    results = read_results([path], lone_shard=(path / PLAN_FILE).is_file())
     summary = summarize(results, baseline=baseline)
     stored = _read_summary(path / "summary.json")
     if stored is None or (stored.started, stored.counts) != (summary.started, summary.counts):
