@@ -6,9 +6,9 @@ import re
 import pytest
 
 from soundstage.models.canonical import canonical
-from tests.support.project import REPOSITORY
+from tests.docs.pages import read
 
-PAGE = (REPOSITORY / "docs/fixtures.md").read_text()
+PAGE = read("docs/fixtures.md")
 
 
 def quoted(text):
