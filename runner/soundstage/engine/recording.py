@@ -1,6 +1,6 @@
 """`record`: a fixture is written only from a trial that passes live and then passes again from the files."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from soundstage.core.plan import PlannedTrial
@@ -37,7 +37,7 @@ async def write_if_it_replays(
     planned: PlannedTrial,
     scenario: Scenario,
     files: Mapping[str, str],
-    wanted: Collection[Status] = ("passed",),
+    wanted: tuple[Status, ...] = ("passed",),
 ) -> TrialRecord:
     """The record of a replay from `files`, which become the fixture if it ends in a `wanted` status."""
     staged = stage(fixture_folder(lane.run.config, scenario, planned), files, lane.run.venue.scratch)

@@ -26,7 +26,7 @@ def rerun_command(key: TrialKey, plan: Plan | None, *, from_top: bool = False) -
 
 def record_command(keys: Sequence[TrialKey], plan: Plan | None, *, from_top: bool = False) -> str:
     """Records the fixtures of these stale trials again."""
-    commands = []
+    commands: list[str] = []
     for variant in dict.fromkeys(key[2] for key in keys):
         names = list(dict.fromkeys(key[0] for key in keys if key[2] == variant))
         few = len(names) <= _MOST_NAMES

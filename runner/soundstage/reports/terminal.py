@@ -10,7 +10,7 @@ from soundstage.core.phrases import counted, listed
 from soundstage.reports import overview, wording
 from soundstage.reports.commands import DEFAULT_OUT, record_command, rerun_command, show_command
 from soundstage.reports.comparison import comparison_lines, experiment_lines
-from soundstage.reports.console import STATUS_STYLES, Line, table
+from soundstage.reports.console import STATUS_STYLES, Line, Span, table
 from soundstage.reports.sweep import sweep_table
 from soundstage.reports.text import one_line
 
@@ -90,7 +90,7 @@ def _stale(results: Results, summary: Summary) -> Iterator[Line]:
     for group in groups[:_MOST_STALE]:
         record = results.record(group.causes[0].example)
         count = f"{counted(group.trials, 'trial')}: " if group.trials > 1 else ""
-        names = ("bold", f" {count}{one_line(listed(group.scenarios, 3), _WIDTH)}")
+        names: Span = ("bold", f" {count}{one_line(listed(group.scenarios, 3), _WIDTH)}")
         yield [("yellow", "STALE"), names, ("cyan", "" if count else f"  {wording.place(record)}")]
         yield from map(_difference, wording.stale_lines(record))
         if others := group.trials - group.causes[0].trials:
@@ -124,7 +124,7 @@ def _capabilities(results: Results) -> list[Line]:
 def _proof(results: Results, trials: Sequence[TrialRow]) -> str:
     bad = [trial for trial in trials if trial.status != "passed"]
     checks = (check for trial in bad for check in wording.failed_checks(results.record(trial.key)))
-    result = bad[0].status if bad else "proven"
+    result: str = bad[0].status if bad else "proven"
     if len(trials) > 1:
         result += f" in {len(bad or trials)} of {len(trials)}"
     return f"{result}, but the agent claims success" if any(c.name == "claim" for c in checks) else result
@@ -173,7 +173,8 @@ def _notes(results: Results, summary: Summary) -> Iterator[Line]:
     most = 1 if summary.counts["stale"] else _MOST_WARNINGS
     if len(warnings) > most:
         warnings[most - 1] += f"; and {counted(len(warnings) - most, 'more warning')} in report.html"
-    yield from ([("yellow", "warning: "), warning] for warning in warnings[:most])
+    for warning in warnings[:most]:
+        yield [("yellow", "warning: "), warning]
     if summary.command == "record" or (summary.command == "selftest" and _has_recorded(results)):
         yield _recorded(results)
     notes = list(overview.notes(summary))
@@ -183,7 +184,8 @@ def _notes(results: Results, summary: Summary) -> Iterator[Line]:
     if summary.unreached and not (summary.counts["stale"] or summary.counts["error"] or summary.shard):
         names = dict.fromkeys(map(overview.unreached_name, summary.unreached))
         notes.append(f"No trial reached {listed(list(names))}.")
-    yield from ([("dim", one_line(note, _WIDTH))] for note in notes)
+    for note in notes:
+        yield [("dim", one_line(note, _WIDTH))]
 
 
 def _has_recorded(results: Results) -> bool:

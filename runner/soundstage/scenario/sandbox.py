@@ -50,7 +50,7 @@ def references(source: str, *, template: bool) -> list[tuple[str, ...]]:
         _compile(source, template=template)
         tree = _parse(source, template=template)
         free = meta.find_undeclared_variables(tree)
-        guarded = any(node.name in _SEES_UNDEFINED for node in tree.find_all((nodes.Filter, nodes.Test)))  # type: ignore[attr-defined]
+        guarded = any(node.name in _SEES_UNDEFINED for node in tree.find_all((nodes.Filter, nodes.Test)))
         paths = [(name,) for name in sorted(free)] + ([] if guarded else list(_paths(tree)))
         return [path for path in paths if path[0] in free]
 
@@ -198,7 +198,8 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         self.filters.update(
             in_time=_in_time, within_limit=within_limit, wholly_within_limit=_wholly_within_limit
         )
-        self.tests = {name: _guarded(name, function) for name, function in self.tests.items()}
+        tests: dict[str, Any] = self.tests
+        self.tests = {name: _guarded(name, function) for name, function in tests.items()}
 
     def getattr(self, obj: Any, attribute: str) -> Any:
         """`state.items` is the key. Only `state.items()` is the method."""
@@ -211,7 +212,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             return super().getitem(obj, argument)
         return obj[argument] if argument in obj else _NoKey(obj=obj, name=argument)
 
-    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:  # type: ignore[override]
+    def call(self, context: Context, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
         method = getattr(function, "__wrapped__", function)
         subject = getattr(method, "__self__", None)
         _check_call(getattr(method, "__name__", ""), [subject, *arguments])

@@ -17,7 +17,8 @@ _SUFFIXES = re.compile(r"(?:\.(?:trace|otlp|jsonl?|ndjson|log|txt))+$", re.IGNOR
 
 def pick(conversations: Sequence[Conversation], wanted: Sequence[str]) -> dict[int, Conversation]:
     """By their numbers, from 1. Each of `wanted` is a number or an id, and none means all."""
-    numbered, picked = dict(enumerate(conversations, 1)), {}
+    numbered = dict(enumerate(conversations, 1))
+    picked: dict[int, Conversation] = {}
     for each in wanted:
         found = {number: one for number, one in numbered.items() if str(number) == each}
         found = found or {number: one for number, one in numbered.items() if one.id == each}

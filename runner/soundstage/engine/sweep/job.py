@@ -83,4 +83,5 @@ class _Subject:
         mode = replace(passing.mode, flow=False, understudy=model.take_over, turns=turns)
         trial = Trial(passing.lane, passing.planned, passing.scenario, mode)
         record = await trial.play()
-        return model, record, finding_of(trial, record, model, injection and injection.fault, self.record)
+        fault = injection.fault if injection else None
+        return model, record, finding_of(trial, record, model, fault, self.record)

@@ -160,7 +160,7 @@ def _trend(summary: Summary, columns: dict[GroupKey, int]) -> list[dict[str, Any
     runs: dict[int, dict[str, Any]] = {}
     for point in summary.trend:
         title = " ".join(
-            filter(None, [point.label, (point.started or "")[:10], point.partial and "(partial)"])
+            filter(None, [point.label, (point.started or "")[:10], "(partial)" if point.partial else ""])
         )
         run = runs.setdefault(point.run, {"label": clip(point.label, 10), "title": title, "rates": {}})
         run["rates"][columns[point.tier, point.variant]] = point.pass_rate

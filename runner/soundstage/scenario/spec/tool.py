@@ -37,9 +37,13 @@ class Case(Section):
 class Failure(Section):
     """An outage of a tool."""
 
-    times: int | None = Field(None, gt=0, strict=True, description="How many calls fail. By default, all.")
-    error: str = Field("The service is unavailable.", min_length=1, description="What the agent is told.")
-    status: int = Field(503, ge=200, le=599, strict=True, description="The route's HTTP status.")
+    times: int | None = Field(
+        default=None, gt=0, strict=True, description="How many calls fail. By default, all."
+    )
+    error: str = Field(
+        default="The service is unavailable.", min_length=1, description="What the agent is told."
+    )
+    status: int = Field(default=503, ge=200, le=599, strict=True, description="The route's HTTP status.")
 
 
 class Tool(Case):

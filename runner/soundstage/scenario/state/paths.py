@@ -24,7 +24,8 @@ _SPECIAL = re.compile(r"[.\[\]]|\{\{|^$")
 @lru_cache(maxsize=4096)
 def split_path(path: str) -> tuple[str, ...]:
     """The keys of a path. A `{{ … }}` stays whole, dots and all. Raises `ScenarioError`."""
-    keys, position = [], 0
+    keys: list[str] = []
+    position = 0
     while position < len(path) or not keys:
         found = _SEGMENT.match(path, position)
         if not found:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from soundstage.core.errors import ScenarioError
 from soundstage.scenario.state.shared import FROZEN
 
-_CONTAINERS = dict | list | set | deque
+_CONTAINERS = (dict, list, set, deque)
 
 
 def fresh_instance(cls: type) -> Any:
