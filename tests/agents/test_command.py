@@ -61,7 +61,8 @@ def test_a_command_that_misbehaves_fails_and_leaves_nothing_running(project):
     project.scenario("flood", talk(agent={"command": "yes"}))
     project.scenario("hang", talk(agent=shell("sleep 600", timeout=0.2)))
     project.scenario("typo", talk(agent={"command": "echo {{ tool_url }}"}))
-    daemon = "setsid sh -c 'trap \"\" TERM; echo $$ > daemon; exec sleep 600' & until [ -s daemon ]; do sleep 0.01; done; echo hi"
+    daemon = "setsid sh -c 'trap \"\" TERM; echo $$ > daemon; exec sleep 600' & "
+    daemon += "until [ -s daemon ]; do sleep 0.01; done; echo hi"
     project.scenario("daemon", no_model("x", "hi", agent=shell(daemon)))
 
     result = project.cli("run", expect=1)

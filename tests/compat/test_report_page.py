@@ -39,7 +39,7 @@ def visit(browser):
 
     def open_report(out, address=""):
         page, url = context.new_page(), (out / "report.html").as_uri()
-        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("pageerror", lambda error: trouble.append(str(error)))
         page.on("console", lambda message: trouble.append(message.text))
         page.on("request", lambda request: request.url.startswith(url) or trouble.append(request.url))
         page.goto(url + address)
