@@ -54,7 +54,7 @@ def _class_data(cls: type) -> dict[str, _Attribute]:
 def _is_data(name: str, value: Any) -> bool:
     if name == "state":
         return not hasattr(value, "__get__")
-    return not name.startswith("__") and isinstance(value, _CONTAINERS | int | float | str)
+    return not name.startswith("__") and isinstance(value, (*_CONTAINERS, int, float, str))
 
 
 def _data_of(instance: Any) -> dict[str, Any]:
@@ -79,6 +79,6 @@ def _changeable_parts(root: Any) -> set[int]:
             value = getattr(value, "__dict__", None)
         if isinstance(value, _CONTAINERS):
             seen.add(id(value))
-        if isinstance(value, _CONTAINERS | tuple):
+        if isinstance(value, (*_CONTAINERS, tuple)):
             waiting.extend(dict.values(value) if isinstance(value, dict) else value)
     return seen
