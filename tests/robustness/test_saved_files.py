@@ -7,7 +7,7 @@ import pytest
 from soundstage.judge.labels import read_labels
 from soundstage.recording.explain import explain
 from tests.robustness.test_samples import STATUSES
-from tests.support.project import SUPPORT, Project
+from tests.support.project import SUPPORT
 from tests.support.scenarios import talk
 from tests.traces.support import chat, invoke, lines
 
@@ -85,7 +85,7 @@ def test_a_whole_project_saved_by_windows_gives_the_same_results(sample, encodin
 
 
 def test_accents_and_spaces_hold_everywhere_in_an_ascii_locale(sample, tmp_path):
-    root = sample.root.rename(tmp_path / "Mes données (2)")
+    root = sample.root.rename(tmp_path / "Mes données (Latin-1: \udce9)")
     (root / "scenarios/order.yaml").rename(root / "scenarios/crêpe 固.yml")
     (root / "fixtures/order").rename(root / "fixtures/crêpe 固")
     sample.root = root
@@ -100,12 +100,6 @@ def test_accents_and_spaces_hold_everywhere_in_an_ascii_locale(sample, tmp_path)
 
     assert result.statuses == {"crêpe 固": "passed", "é": "passed"}
     assert result.text.isascii()
-
-
-def test_a_project_may_lie_in_a_folder_whose_name_is_not_utf8(tmp_path):
-    project = Project(tmp_path / "donn\udce9es")
-    project.scenario("a", talk())
-    assert project.cli("run", expect=0).statuses == {"a": "passed"}
 
 
 def test_a_miss_shows_accents_that_differ_only_in_how_they_are_composed():
