@@ -66,6 +66,8 @@ def _broken_and_undecided(results: Results, groups: Sequence[Group]) -> tuple[se
 
 def unreached_tools(results: Results) -> list[Unreached]:
     """Scenarios share worlds, so tools of one name and number of cases count as one tool."""
+    if results.plan and results.plan.command == "sweep":  # Its records may be of trials cut short by a fault.
+        return []
     declared: dict[tuple[str, int], dict[str, None]] = {}
     answered: dict[tuple[str, int], set[int | None]] = {}
     for trial in results.trials:

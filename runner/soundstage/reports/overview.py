@@ -46,7 +46,8 @@ def verdict_title(summary: Summary) -> str:
 
 def tally(summary: Summary) -> str:
     """`2 failed, 10 passed`."""
-    said = (f"{summary.counts[status]:,} {status}" for status in WORST_FIRST if summary.counts.get(status))
+    counts = ((summary.counts.get(status), status) for status in WORST_FIRST)
+    said = (counted(n, status) if status == "error" else f"{n:,} {status}" for n, status in counts if n)
     return ", ".join(said) or "no trials"
 
 
