@@ -6,10 +6,10 @@ An input that breaks a target is saved in `corpus/TARGET/`, where the core tests
 """
 
 import argparse
-import shutil
 import sys
 import tempfile
 import traceback
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -20,8 +20,10 @@ with atheris.instrument_imports(include=["soundstage"]):
     from benchmarks.fuzz.targets import CORPUS, TARGETS, seeds
 
 
-def mutate(data: bytes, longest: int, seed: int) -> bytes:
+def mutate(sound: list[bytes], data: bytes, longest: int, seed: int) -> bytes:
+    """It often starts again from a sound input, since a growing corpus is soon mostly broken JSON."""
     chance = Random(seed)
+    data = chance.choice(sound) if chance.random() < 0.3 else data
     changed: bytes = mutated(data, chance) if chance.random() < 0.7 else atheris.Mutate(data, longest)
     return changed[:longest]
 
@@ -42,10 +44,11 @@ def fuzz(name: str, seconds: int, folder: Path) -> None:
                 print(f"CRASH, kept as corpus/{name}/crash-{place}", traceback.format_exc(), flush=True)
 
     (growing := folder / "corpus").mkdir()
-    for number, seed in enumerate(seeds(name)):
-        shutil.copy(seed, growing / str(number))
+    sound = [path.read_bytes() for path in seeds(name)]
+    for number, data in enumerate(sound):
+        (growing / str(number)).write_bytes(data)
     flags = [f"-max_total_time={seconds}", "-max_len=32768", "-timeout=30", f"-artifact_prefix={folder}/"]
-    atheris.Setup([sys.argv[0], *flags, str(growing)], attempt, custom_mutator=mutate)
+    atheris.Setup([sys.argv[0], *flags, str(growing)], attempt, custom_mutator=partial(mutate, sound))
     atheris.Fuzz()
 
 
