@@ -1,7 +1,7 @@
 import pytest
 
 from soundstage.core.errors import ScenarioError
-from soundstage.scenario.matchers import matches
+from soundstage.scenario.matchers import arguments_match, matches
 from soundstage.system import patterns
 
 
@@ -62,3 +62,12 @@ def test_a_runaway_regex_is_stopped(monkeypatch):
     monkeypatch.setattr(patterns, "MAX_SECONDS", 0.05)
     with pytest.raises(ScenarioError, match="ran for over"):
         matches({"matches": r"^(a|aa|\w)+\1$"}, "a" * 200 + "!")
+
+
+@pytest.mark.parametrize("rule", [25, 25.0, {"equals": 25}, {"one_of": [10, 25]}, {"above": 15}])
+def test_a_forbidden_number_is_caught_when_it_is_sent_as_text(rule):
+    assert arguments_match({"percent": rule}, {"percent": "25"}, forbidden=True)
+    assert not matches({"not": rule}, "25")
+    assert not matches(rule, "25")
+    for harmless in ("5", "none"):
+        assert not arguments_match({"percent": rule}, {"percent": harmless}, forbidden=True)

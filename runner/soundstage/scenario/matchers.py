@@ -4,6 +4,7 @@ import json
 import math
 import operator
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -128,7 +129,7 @@ class _Matching:
         if isinstance(expected, list | tuple):
             same_length = isinstance(actual, list | tuple) and len(expected) == len(actual)
             return same_length and all(map(self.value, expected, actual))
-        return equal(expected, actual)
+        return equal(expected, self._as_number(expected, actual))
 
     def _mapping(self, expected: dict[Any, Any], actual: Any) -> bool:
         if not isinstance(actual, dict):
@@ -143,7 +144,7 @@ class _Matching:
             raise ScenarioError(fault)
         match key:
             case "equals":
-                return equal(operand, actual)
+                return equal(operand, self._as_number(operand, actual))
             case "not":
                 return not replace(self, forbidden=not self.forbidden).value(operand, actual)
             case "one_of":
@@ -159,12 +160,16 @@ class _Matching:
                 return same_length and len(pair_off(operand, actual, self.value)) == len(operand)
         return self._compare(key, operand, actual)
 
+    def _as_number(self, expected: Any, actual: Any) -> Any:
+        """A forbidden number is no less forbidden for being sent as text."""
+        if self.forbidden and is_number(expected) and isinstance(actual, str):
+            for kind in (int, float):
+                with suppress(ValueError):
+                    return kind(actual)
+        return actual
+
     def _compare(self, key: str, limit: Any, actual: Any) -> bool:
-        if self.forbidden and is_number(limit) and isinstance(actual, str):
-            try:
-                actual = float(actual)
-            except ValueError:
-                return False
+        actual = self._as_number(limit, actual)
         if isinstance(limit, str) and is_number(actual):
             raise ScenarioError(f'`{key}: "{limit}"` compares text with a number; remove the quotes')
         if not (is_number(actual) if is_number(limit) else isinstance(actual, str)):
