@@ -6,10 +6,10 @@ import threading
 import pytest
 
 from soundstage.core.evidence import Evidence
+from soundstage.models.hosts import proxy_for
 from soundstage.models.live import LiveClient, LiveSource
 from soundstage.models.providers import BUILT_IN, PLACEHOLDER_KEY, agent_variables, upstream_url
 from soundstage.models.throttle import Throttle
-from soundstage.models.upstream import proxy_for
 from soundstage.scenario.spec.replay import ProviderSpec
 from soundstage.system.redaction import Redactor
 from tests.recording.support import CANARY, asking, at_once, call, in_turn, streamed

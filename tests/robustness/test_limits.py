@@ -42,7 +42,7 @@ CONSTANTS = {
     ],
     "an MCP server's message": ["tools.mcp.jsonrpc:MAX_MESSAGE_BYTES"],
     "nesting in an MCP message": ["tools.mcp.jsonrpc:MAX_DEPTH"],
-    "a request to the gateway": ["engine.gateway:MAX_BODY_BYTES"],
+    "a request to the gateway": ["engine.connection:MAX_BODY_BYTES"],
     "the agent's reply": ["agents.agent:MAX_REPLY_BYTES"],
     "what else the agent prints": ["agents.log:MAX_LOG_BYTES"],
     "sessions with one MCP server": ["tools.mcp.endpoint:MAX_SESSIONS"],

@@ -1,20 +1,26 @@
 """The ways to start an agent."""
 
+from functools import cache
+from importlib import import_module
+
 from soundstage.agents.agent import Agent
-from soundstage.agents.command import CommandAgent
-from soundstage.agents.entry import EntryAgent
-from soundstage.agents.interactive import InteractiveAgent
-from soundstage.agents.prompt import PromptAgent
-from soundstage.agents.url import UrlAgent
 from soundstage.scenario.spec.agent import AgentSpec
 
-KINDS: dict[str | None, type[Agent]] = {
-    "command": CommandAgent,
-    "entry": EntryAgent,
-    "url": UrlAgent,
-    "prompt": PromptAgent,
+# Each file is imported only when its kind is used.
+KINDS = {
+    "command": "CommandAgent",
+    "entry": "EntryAgent",
+    "interactive": "InteractiveAgent",
+    "url": "UrlAgent",
+    "prompt": "PromptAgent",
 }
 
 
 def kind_of(spec: AgentSpec) -> type[Agent]:
-    return InteractiveAgent if spec.input_prompt else KINDS[spec.kind]
+    return _load("interactive" if spec.input_prompt else spec.kind)
+
+
+@cache
+def _load(kind: str) -> type[Agent]:
+    found: type[Agent] = getattr(import_module(f"soundstage.agents.{kind}"), KINDS[kind])
+    return found

@@ -1,5 +1,6 @@
 """The `soundstage` command: the table of subcommands and the one place that prints errors."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -100,4 +101,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    cli(prog_name="soundstage")
+    # Most of what a command builds lives to its end, so searching it for cycles is mostly wasted.
+    gc.set_threshold(50_000)
+    try:
+        cli(prog_name="soundstage")
+    finally:
+        gc.freeze()

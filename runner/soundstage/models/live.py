@@ -9,11 +9,11 @@ from dataclasses import replace
 from soundstage.core.evidence import Evidence
 from soundstage.core.http import Request, Response
 from soundstage.models.account import Account, NotSetUp, find_account
+from soundstage.models.hosts import Unreachable, recorded_host
 from soundstage.models.providers import PLACEHOLDER_KEY, all_providers
 from soundstage.models.source import ModelCall
 from soundstage.models.throttle import Throttle
 from soundstage.models.trouble import described, retry_hint, said, trouble
-from soundstage.models.upstream import Unreachable, Upstream, recorded_host
 from soundstage.scenario.spec.replay import ProviderSpec
 from soundstage.system.redaction import MIN_SECRET_LENGTH, Redactor
 from soundstage.wire.writer import final_error
@@ -35,6 +35,8 @@ class LiveClient:
         concurrency: int,
         backoff: Sequence[float] = BACKOFF,
     ) -> None:
+        from soundstage.models.upstream import Upstream
+
         self._providers = all_providers({name: spec.model_dump() for name, spec in providers.items()})
         self._environ = environ
         self._upstream = Upstream(environ, redactor)

@@ -1,13 +1,12 @@
 """Passing a request on to a real server, and its response back as it arrives."""
 
-import ipaddress
 from collections.abc import AsyncGenerator, Callable, Mapping
-from urllib.parse import urlsplit
 
 import aiohttp
 from yarl import URL
 
 from soundstage.core.http import Disconnect, Request, Response
+from soundstage.models.hosts import Unreachable, proxy_for
 from soundstage.recording.stored_request import GZIP_MARK, MAX_BODY_BYTES
 from soundstage.recording.stored_response import is_json_lines
 from soundstage.system.redaction import Redactor
@@ -19,10 +18,6 @@ _ONE_HOP = {
     *("trailer", "transfer-encoding", "upgrade", "expect", "host", "content-length"),
     *("accept-encoding", "content-encoding"),
 }
-
-
-class Unreachable(Exception):
-    """No whole response came from the server."""
 
 
 class Upstream:
@@ -114,28 +109,3 @@ async def _chunks(response: aiohttp.ClientResponse) -> AsyncGenerator[bytes, Non
         if (size := size + len(chunk)) > MAX_BODY_BYTES:
             raise _TooLarge(f"the response is larger than the limit of {MAX_BODY_BYTES // 2**20} MB")
         yield chunk
-
-
-def proxy_for(url: str, environ: Mapping[str, str]) -> str | None:
-    """The proxy that the usual variables name for `url`. Loopback never goes through one."""
-    from urllib.request import proxy_bypass_environment  # type: ignore[attr-defined]
-
-    def variable(name: str) -> str:
-        return environ.get(f"{name}_proxy") or environ.get(f"{name.upper()}_PROXY", "")
-
-    address = urlsplit(url)
-    proxy = variable(address.scheme) or variable("all")
-    if not proxy or recorded_host(url) == "localhost":
-        return None
-    if proxy_bypass_environment(address.netloc.rpartition("@")[2], {"no": variable("no")}):
-        return None
-    return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def recorded_host(url: str) -> str:
-    """The host as a fixture names it: with no port, and `localhost` for any loopback address."""
-    host = urlsplit(url).hostname or ""
-    try:
-        return "localhost" if ipaddress.ip_address(host).is_loopback else host
-    except ValueError:
-        return host

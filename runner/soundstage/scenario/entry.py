@@ -53,10 +53,14 @@ class Entry:
     planned: PlannedScenario
     recipe: Recipe
     row: Row | None
+    unused: list[Scenario]
+    """The scenario that reading it built, if that was kept. It serves one trial."""
 
     @property
     def path(self) -> Path:
         return Path(self.recipe.origin.path)
 
     def open(self) -> Scenario:
+        if self.unused:
+            return self.unused.pop()
         return self.recipe.build(self.name, self.recipe.document(self.row))

@@ -23,6 +23,9 @@ from soundstage.scenario.tiers import tier_faults
 from soundstage.scenario.validation import dotted
 from soundstage.system.files import shown
 
+# How much of a suite, in bytes of packed documents, stays built for its first trial.
+_KEPT_BYTES = 2**21
+
 
 class EntryReader:
     """Gathers the entries of one suite, and their problems."""
@@ -35,6 +38,7 @@ class EntryReader:
         self._config = config
         self._bases = Bases(config.root)
         self._hasher = Hasher()
+        self._room = _KEPT_BYTES
         self._taken: dict[str, Origin] = {}
 
     def add(self, stem: str, own: Document, origin: Origin, line: int) -> None:
@@ -79,7 +83,10 @@ class EntryReader:
         except SoundstageError as error:
             return problems + error.problems
         self.worlds.update(scenario.world_class.__mro__ if scenario.world_class else ())
-        self.entries[name] = Entry(name, scenario.tiers, scenario.spec.draft, planned, recipe, row)
+        if self._room > 0:
+            self._room -= len(marshal.dumps(document))
+        kept = [scenario] if self._room > 0 and not scenario.drawn else []
+        self.entries[name] = Entry(name, scenario.tiers, scenario.spec.draft, planned, recipe, row, kept)
         return problems
 
     def _claim(self, name: str, origin: Origin) -> Iterator[Problem]:

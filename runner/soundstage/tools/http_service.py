@@ -9,7 +9,7 @@ from urllib.parse import urlencode, urljoin
 
 from soundstage.core.evidence import Evidence
 from soundstage.core.http import Request, Response, json_response
-from soundstage.models.upstream import Unreachable, Upstream, recorded_host
+from soundstage.models.hosts import Unreachable, recorded_host
 from soundstage.recording.difference import Place
 from soundstage.recording.explain import brief, dotted
 from soundstage.recording.file import Recording
@@ -41,6 +41,8 @@ class LiveService:
     def __init__(
         self, name: str, spec: ServiceSpec, scrubber: Scrubber, evidence: Evidence, environ: Mapping[str, str]
     ) -> None:
+        from soundstage.models.upstream import Upstream
+
         self._name, self._spec, self._evidence, self._environ = name, spec, evidence, environ
         self._scrubber = scrubber
         self._upstream = Upstream(environ, scrubber.redactor)

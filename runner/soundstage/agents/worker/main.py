@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import gc
 import inspect
 import json
 import os
 import sys
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import reduce
 from importlib import import_module
 from typing import Any
@@ -85,6 +87,17 @@ def _failure(error: BaseException) -> dict[str, Any]:
     return {"raised": summary, "log": "".join(traceback.format_exception(type(error), error, frames))}
 
 
+@contextmanager
+def _importing() -> Iterator[None]:
+    """What an import builds lives on, so the collector need not search it, then or later."""
+    usual, seldom = gc.get_threshold(), (10**6, *gc.get_threshold()[1:])
+    gc.set_threshold(*seldom)
+    yield
+    gc.freeze()
+    if gc.get_threshold() == seldom:
+        gc.set_threshold(*usual)
+
+
 def main() -> None:
     settings = json.loads(sys.argv[2])
     shared = sys.argv[3:]
@@ -94,7 +107,8 @@ def main() -> None:
         serve(shared)
     channel = Channel()
     try:
-        worker = Worker(channel, settings["entry"], settings["patch"])
+        with _importing():
+            worker = Worker(channel, settings["entry"], settings["patch"])
     except Exception as error:
         channel.send(_failure(error))
         return

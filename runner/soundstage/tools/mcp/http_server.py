@@ -8,7 +8,7 @@ import aiohttp
 from yarl import URL
 
 from soundstage.core.evidence import Evidence
-from soundstage.models.upstream import proxy_for
+from soundstage.models.hosts import proxy_for
 from soundstage.recording.explain import brief
 from soundstage.tools.mcp import jsonrpc, revisions
 from soundstage.tools.mcp.jsonrpc import Message

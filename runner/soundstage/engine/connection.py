@@ -1,0 +1,182 @@
+"""One HTTP/1.1 connection to the gateway, parsed by llhttp.
+
+A web framework costs more to import, and more for each request, than all else that a short run does.
+"""
+
+import asyncio
+import socket
+import zlib
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Coroutine, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any, cast
+
+from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
+
+from soundstage.core.http import Response
+
+MAX_BODY_BYTES = 64 * 2**20
+MAX_HEAD_BYTES = 2**20
+
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+_FRAMING = ("content-length", "transfer-encoding", "connection")
+
+
+@dataclass(slots=True)
+class Incoming:
+    method: str = ""
+    target: str = ""
+    headers: dict[str, str] = field(default_factory=dict)
+    body: bytearray | None = field(default_factory=bytearray)
+    """Decompressed. None when it is too large."""
+    keep_alive: bool = True
+
+
+Handler = Callable[[Incoming, "Connection"], Coroutine[Any, Any, None]]
+
+
+class Connection(asyncio.Protocol):
+    """Gives each request to `handle` in a task of its own, which is cancelled when the client hangs up."""
+
+    def __init__(self, handle: Handler, everyone: set["Connection"]) -> None:
+        self._handle, self._everyone = handle, everyone
+        self._parser = HttpRequestParser(self)
+        self._reading, self._head_bytes = Incoming(), 0
+        self._waiting: deque[Incoming] = deque()
+        self._task: asyncio.Task[None] | None = None
+        self._writable = asyncio.Event()
+        self._writable.set()
+
+    async def respond(self, incoming: Incoming, response: Response) -> None:
+        bodiless = incoming.method == "HEAD" or response.status in (204, 304)
+        if response.stream:
+            async with aclosing(response.stream):
+                self._transport.write(_head(response, incoming, None))
+                if not bodiless:
+                    await self._stream(response.stream, chunked=incoming.keep_alive)
+        else:
+            head = _head(response, incoming, len(response.body))
+            self._transport.write(head if bodiless else head + response.body)
+        if not incoming.keep_alive:
+            self._transport.close()
+
+    def abort(self) -> None:
+        self._transport.abort()
+
+    async def _stream(self, chunks: AsyncGenerator[bytes, None], *, chunked: bool) -> None:
+        async for chunk in chunks:
+            if self._transport.is_closing():
+                raise ConnectionResetError
+            if chunk:
+                self._transport.write(b"%x\r\n%b\r\n" % (len(chunk), chunk) if chunked else chunk)
+                await self._writable.wait()
+        if chunked:
+            self._transport.write(b"0\r\n\r\n")
+
+    def _take(self, incoming: Incoming) -> None:
+        self._waiting.append(incoming)
+        if self._task is None:
+            self._start_next()
+
+    def _start_next(self, _finished: object = None) -> None:
+        self._task = None
+        if self._waiting and not self._transport.is_closing():
+            self._task = asyncio.create_task(self._handle(self._waiting.popleft(), self))
+            self._task.add_done_callback(self._start_next)
+
+    # Called by the event loop.
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._everyone.add(self)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._everyone.discard(self)
+        if self._task:
+            self._task.cancel()
+
+    def pause_writing(self) -> None:
+        self._writable.clear()
+
+    def resume_writing(self) -> None:
+        self._writable.set()
+
+    def data_received(self, data: bytes) -> None:
+        if not self._reading.method:
+            self._head_bytes += len(data)
+        try:
+            self._parser.feed_data(data)
+        except HttpParserUpgrade as upgrade:
+            self._decline_upgrade(data[upgrade.args[0] :])
+        except HttpParserError:
+            self._head_bytes = MAX_HEAD_BYTES + 1
+        if self._head_bytes > MAX_HEAD_BYTES:
+            self._transport.write(_head(Response(400), Incoming(keep_alive=False), 0))
+            self._transport.close()
+
+    def _decline_upgrade(self, rest: bytes) -> None:
+        """Java's client offers HTTP/2 with each request. The parser stops there, so it starts again."""
+        offer, self._reading, self._parser = self._reading, Incoming(), HttpRequestParser(self)
+        kept = {name: value for name, value in offer.headers.items() if name not in ("upgrade", "expect")}
+        method = "GET" if offer.method == "CONNECT" else offer.method
+        self.data_received(_lines(f"{method} {offer.target} HTTP/1.1", kept) + rest)
+
+    # Called by the parser.
+
+    def on_url(self, piece: bytes) -> None:
+        self._reading.target += piece.decode("utf-8", "surrogateescape")
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        self._reading.headers[name.decode().lower()] = value.decode("utf-8", "surrogateescape").strip()
+
+    def on_headers_complete(self) -> None:
+        incoming, self._head_bytes = self._reading, 0
+        incoming.method = self._parser.get_method().decode()
+        incoming.keep_alive = self._parser.should_keep_alive() and self._parser.get_http_version() == "1.1"
+        if int(incoming.headers.get("content-length", 0)) > MAX_BODY_BYTES:
+            self._refuse_body()
+        elif incoming.headers.get("expect", "").lower() == "100-continue":
+            self._transport.write(b"HTTP/1.1 100 Continue\r\n\r\n")
+
+    def on_body(self, piece: bytes) -> None:
+        if (body := self._reading.body) is not None:
+            body += piece
+            if len(body) > MAX_BODY_BYTES:
+                self._refuse_body()
+
+    def on_message_complete(self) -> None:
+        if self._parser.should_upgrade():
+            return
+        incoming, self._reading = self._reading, Incoming()
+        if incoming.body is None:
+            return
+        if incoming.headers.get("content-encoding", "").lower() in ("gzip", "deflate"):
+            whole = zlib.decompressobj(zlib.MAX_WBITS | 32).decompress(incoming.body, MAX_BODY_BYTES + 1)
+            incoming.body = bytearray(whole) if len(whole) <= MAX_BODY_BYTES else None
+        self._take(incoming)
+
+    def _refuse_body(self) -> None:
+        """The rest is read and dropped, so that a client which is still sending can read the answer."""
+        self._reading.body, self._reading.keep_alive = None, True
+        self._take(self._reading)
+
+
+def _head(response: Response, incoming: Incoming, length: int | None) -> bytes:
+    headers = {name: value for name, value in response.headers.items() if name not in _FRAMING}
+    if not incoming.keep_alive:
+        headers["connection"] = "close"
+    elif length is None:
+        headers["transfer-encoding"] = "chunked"
+    if length is not None and response.status not in (204, 304):
+        headers["content-length"] = str(length)
+    return _lines(f"HTTP/1.1 {response.status} {_PHRASES.get(response.status, 'Unknown')}", headers)
+
+
+def _lines(first: str, headers: Mapping[str, str]) -> bytes:
+    text = "\r\n".join([first, *map(": ".join, headers.items()), "", ""])
+    if not text.count("\r") == text.count("\n") == len(headers) + 2:
+        raise ValueError("a header holds a line break")
+    return text.encode("utf-8", "surrogateescape")
