@@ -22,9 +22,11 @@ def post(url: str, value: object) -> "Any":
     return json.loads(answers.read(int(headers.partition(b"content-length:")[2].split()[0])))
 
 
+tools = [{"type": "function", "function": {"name": x}} for x in ("apply_discount", "escalate_to_manager")]
 messages = [{"role": "user", "content": sys.stdin.read()}]
 while True:
-    answer = post(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", {"model": "m", "messages": messages})
+    request = {"model": "m", "messages": messages, "tools": tools}
+    answer = post(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", request)
     messages.append(said := answer["choices"][0]["message"])
     if not said.get("tool_calls"):
         print(said["content"])

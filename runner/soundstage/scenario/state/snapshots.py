@@ -4,8 +4,8 @@ import dataclasses
 from collections.abc import Mapping
 from decimal import Decimal
 from enum import Enum
-from itertools import chain, repeat
-from operator import is_
+from itertools import chain, compress, filterfalse, repeat
+from operator import is_, is_not, not_
 from pathlib import Path
 from typing import Any
 
@@ -60,9 +60,10 @@ def freeze(value: Any, previous: Any = MISSING, *, exact: bool = True, depth: in
     before = previous if isinstance(previous, dict) else {}
     # Unlike its own method, `dict.items` leaves a lazy dict's values frozen.
     pairs = dict(dict.items(value))
-    for key, item in pairs.items():
-        if type(item) not in _SETTLED:
-            pairs[key] = freeze(item, before.get(key, MISSING), exact=exact, depth=depth + 1)
+    # Here and in `_compare_dicts`, the few keys that matter in a large table are found without a Python loop.
+    settled = map(_SETTLED.__contains__, map(type, pairs.values()))
+    for key in list(compress(pairs, map(not_, settled))):
+        pairs[key] = freeze(pairs[key], before.get(key, MISSING), exact=exact, depth=depth + 1)
     return FrozenDict(pairs)
 
 
@@ -130,15 +131,22 @@ def _compare(before: Any, after: Any, at: tuple[Any, ...], changes: list[Change]
     elif after is MISSING:
         changes.append(Change(join_path(at), before, None, "removed"))
     elif isinstance(before, dict) and isinstance(after, dict):
-        for key, item in before.items():
-            if item is not (now := after.get(key, MISSING)):
-                _compare(item, now, (*at, key), changes)
-        for key in [key for key in after if key not in before]:
-            _compare(MISSING, after[key], (*at, key), changes)
+        _compare_dicts(before, after, at, changes)
     elif isinstance(before, list) and isinstance(after, list):
         _compare_lists(before, after, at, changes)
     elif before != after or isinstance(before, bool) != isinstance(after, bool):
         changes.append(Change(join_path(at), before, after))
+
+
+def _compare_dicts(
+    before: dict[Any, Any], after: dict[Any, Any], at: tuple[Any, ...], changes: list[Change]
+) -> None:
+    same_keys = list(before) == list(after)
+    values = after.values() if same_keys else map(after.get, before, repeat(MISSING))
+    for key in compress(before, map(is_not, before.values(), values)):
+        _compare(before[key], after.get(key, MISSING), (*at, key), changes)
+    for key in () if same_keys else filterfalse(before.__contains__, after):
+        _compare(MISSING, after[key], (*at, key), changes)
 
 
 def _compare_lists(before: list[Any], after: list[Any], at: tuple[Any, ...], changes: list[Change]) -> None:
