@@ -38,12 +38,12 @@ def cpu_load(processes: int) -> Iterator[None]:
             spinner.wait()
 
 
-def run_suite(root: Path, jobs: int) -> Verdicts:
+def run_suite(root: Path, flags: list[str], jobs: int) -> Verdicts:
     """The exit code, and each trial's status with the outcome of each of its checks."""
     with tempfile.TemporaryDirectory() as temporary:
         out = Path(temporary, "results")
         done = subprocess.run(
-            [sys.executable, "-m", "soundstage", "run", "--jobs", str(jobs), "--out", str(out)],
+            [sys.executable, "-m", "soundstage", "run", *flags, "--jobs", str(jobs), "--out", str(out)],
             cwd=root,
             env=as_if_activated(os.environ),
             capture_output=True,
@@ -69,14 +69,14 @@ def differences(first: Verdicts, later: Verdicts) -> list[str]:
     ]
 
 
-def measure(root: Path, runs: int, load: int) -> bool:
-    first = run_suite(root, jobs=1)
+def measure(root: Path, flags: list[str], runs: int, load: int) -> bool:
+    first = run_suite(root, flags, jobs=1)
     if first["exit code"] != "0":
         sys.exit("The suite is red before any load. See why with `soundstage run`.")
     started, alike = time.monotonic(), 0
     with cpu_load(load):
         for run in range(1, runs + 1):
-            changed = differences(first, run_suite(root, jobs=1 + run % 4))
+            changed = differences(first, run_suite(root, flags, jobs=1 + run % 4))
             alike += not changed
             print(f"run {run}: " + ("\n  ".join(["DIFFERENT", *changed]) if changed else "same"), flush=True)
     print(
@@ -90,13 +90,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Replay the example suite under load and compare verdicts.")
     parser.add_argument("--runs", type=int, default=200, metavar="N")
     parser.add_argument("--load", type=int, default=os.cpu_count() or 1, metavar="N", help="busy processes")
+    parser.add_argument("--tier", choices=["deterministic", "replay"], help="by default, both")
     parser.add_argument("--project", type=Path, default=REPOSITORY, help="a folder with a soundstage.yaml")
     arguments = parser.parse_args()
     if arguments.runs < 1 or arguments.load < 0:
         parser.error("--runs must be 1 or more, and --load 0 or more")
     if not arguments.project.is_dir():
         parser.error(f"{arguments.project} is not a folder")
-    sys.exit(0 if measure(arguments.project, arguments.runs, arguments.load) else 1)
+    flags = ["--tier", arguments.tier] if arguments.tier else []
+    sys.exit(0 if measure(arguments.project, flags, arguments.runs, arguments.load) else 1)
 
 
 if __name__ == "__main__":

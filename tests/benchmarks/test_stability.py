@@ -17,7 +17,7 @@ def test_one_changed_verdict_is_named_and_fails_the_benchmark(project, capsys):
     project.write("agent.py", FLAKY_AGENT)
     project.scenario("greeting", SCENARIO)
 
-    assert not measure(project.root, runs=2, load=1)
+    assert not measure(project.root, [], runs=2, load=1)
 
     printed = capsys.readouterr().out
     assert "greeting (deterministic): was passed" in printed
@@ -29,4 +29,4 @@ def test_a_suite_that_is_always_red_does_not_count_as_stable(project):
     project.scenario("greeting", SCENARIO)
 
     with pytest.raises(SystemExit, match="red before any load"):
-        measure(project.root, runs=1, load=0)
+        measure(project.root, [], runs=1, load=0)

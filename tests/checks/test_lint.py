@@ -89,3 +89,11 @@ def test_a_never_that_could_not_match_is_refused(project, pattern, message):
 )
 def test_sound_scenarios_load(project, text):
     assert load(project, STATE, text).name == "case"
+
+
+def test_a_world_that_is_sound_only_with_one_scenarios_checks_is_read_again_for_the_next(project):
+    world = f"{STATE}\ntools: {{give: {{set: {{percnt: 1}}}}}}\n"
+    project.scenario("a-first", f"user: Hi\n{world}expect: {{state: {{percnt: 1}}}}")
+    with pytest.raises(SoundstageError, match="Did you mean `percent`") as caught:
+        load(project, world)
+    assert [problem.file.rpartition("/")[2] for problem in caught.value.problems] == ["case.yaml"]

@@ -42,7 +42,9 @@ def execute(
 
     # A signal that comes before the handlers are in place waits for them.
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)
+    # A trial's garbage is best freed at once, while its memory is still in the processor's cache.
     gc.freeze()
+    gc.set_threshold(1000)
     with tempfile.TemporaryFile(dir=run.venue.scratch) as counter:
         queue = _take(trials, counter.fileno())
         forks: dict[int, socket.socket] = {}

@@ -46,6 +46,6 @@ def inline_scenario(name: str, keys: dict[str, Any]) -> Scenario:
     scenario = Scenario(
         name, root, spec, ("deterministic",), world, origin, origin.line, ConfigSpec.model_validate({})
     )
-    if problems := lint(scenario):
+    if problems := lint(scenario, document, set()):
         raise SoundstageError(*problems)
     return scenario

@@ -38,6 +38,7 @@ class EntryReader:
         self._config = config
         self._bases = Bases(config.root)
         self._hasher = Hasher()
+        self._sound_worlds: set[int] = set()
         self._room = _KEPT_BYTES
         self._taken: dict[str, Origin] = {}
 
@@ -79,7 +80,7 @@ class EntryReader:
             scenario = recipe.build(name, document)
             problems += [*_faults(scenario, self._config), *_misplaced_files(document, recipe.origin)]
             planned = _planned(scenario, self._hasher.hash(document, scenario))
-            problems += lint(scenario)
+            problems += lint(scenario, document, self._sound_worlds)
         except SoundstageError as error:
             return problems + error.problems
         self.worlds.update(scenario.world_class.__mro__ if scenario.world_class else ())

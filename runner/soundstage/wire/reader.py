@@ -50,8 +50,8 @@ class AnswerReader:
         whole = self._events if self._parser else parse(b"".join(self._chunks))
         body = self._protocol.merge_events(mappings(whole)) if isinstance(whole, list) else mapping(whole)
         answer = self._protocol.read_answer(body)
-        if answer.error is None:
-            answer = replace(answer, error=self._fault(answer, whole))
+        if answer.error is None and (fault := self._fault(answer, whole)):
+            answer = replace(answer, error=fault)
         if answer.finish is None and answer.error is None and (answer.text or answer.calls):
             answer = replace(answer, finish="tool_calls" if answer.calls else "stop")
         return answer, body

@@ -16,6 +16,8 @@ class Findings:
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
         self.problems: list[Problem] = []
+        self.world_needs_checks = False
+        """Whether the world makes sense only with what `expect` reads."""
 
     def add(self, key: Key, message: str) -> None:
         self.problems.append(self.scenario.problem(key, f"`{'.'.join(map(str, key))}`: {message}"))

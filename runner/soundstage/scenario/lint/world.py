@@ -93,7 +93,7 @@ def _require_target(findings: Findings, path: str, case: Case) -> None:
         raise ScenarioError(f"`{path}` is not a list, so `append` cannot add to it")
     if keys[0] in start or not (hint := suggest(keys[0], map(str, start))):
         return
-    spec = findings.scenario.spec
+    spec, findings.world_needs_checks = findings.scenario.spec, True
     read = repr(
         (spec.expect, [(each.when, each.returns) for tool in spec.tools.values() for each in tool.all_cases])
     )
