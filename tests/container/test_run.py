@@ -22,7 +22,7 @@ pathlib.Path("pid.new").write_text(str(os.getpid()))
 os.rename("pid.new", "pid")
 time.sleep(600)
 """
-NO_NETWORK = "npm error getaddrinfo EAI_AGAIN registry.npmjs.org"
+NO_NETWORK = "npm error getaddrinfo EAI_AGAIN packages.example.com"
 
 
 def test_the_verdict_the_logs_and_the_results_come_through(project, engine):
@@ -32,7 +32,7 @@ def test_the_verdict_the_logs_and_the_results_come_through(project, engine):
     )
     result = project.cli("run", "--isolation", "run", env=engine.env, expect=1)
     assert result.statuses == {"good": "passed", "offline": "failed"}
-    assert "reach registry.npmjs.org, but its container has no network" in result.text
+    assert "reach packages.example.com, but its container has no network" in result.text
     assert "`container.setup`" in (result.out / "comment.md").read_text()
     assert "\x1b" not in result.text
     assert len(engine.boxes) == 1
@@ -98,7 +98,10 @@ def test_what_root_writes_in_a_workspace_belongs_to_its_owner(project):
             "HTTPSConnectionPool(host='tokens.example.net', port=443): NameResolutionError",
             "tokens.example.net",
         ),
-        ("error: Failed to fetch: `https://pypi.org/simple/x/`\n Caused by: dns error", "pypi.org"),
+        (
+            "error: Failed to fetch: `https://index.example.org/simple/x/`\n Caused by: dns error",
+            "index.example.org",
+        ),
         ("curl: (6) Could not resolve host: example.com", "example.com"),
         ("dial tcp: lookup proxy.golang.org on [::1]:53: connection refused", "proxy.golang.org"),
         ("OSError: We couldn't connect to 'https://huggingface.co' to load the files", "huggingface.co"),
