@@ -33,7 +33,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.14"]
+        python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v7
         with:
@@ -58,6 +58,8 @@ jobs:
         run: |
           conda create --quiet --yes --prefix "$RUNNER_TEMP/mamba" --override-channels --channel conda-forge micromamba
           sudo ln --symbolic --force "$RUNNER_TEMP/mamba/bin/micromamba" /usr/local/bin/
+      - name: Let the coding agents' tests make a network namespace
+        run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - name: Run the compatibility suite
         shell: bash
         run: |
