@@ -2,12 +2,16 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from soundstage.system.patterns import substitute
 
 IGNORED = "[IGNORED]"
+
+_WHOLE_FLOAT = re.compile(r"\.0\b|e\+")
+_encode = json.JSONEncoder(sort_keys=True).encode
 
 
 def comparable(value: Any, ignore: Sequence[str] = ()) -> Any:
@@ -24,6 +28,10 @@ def comparable(value: Any, ignore: Sequence[str] = ()) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
-def key(value: Any) -> bytes:
-    """A hash of a JSON value in which key order and spacing do not count."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).digest()
+def key(value: Any, ignore: Sequence[str] = ()) -> bytes:
+    """A hash of a JSON value as `comparable` gives it, in which key order and spacing do not count."""
+    text = "" if ignore else _encode(value)
+    # Most requests have no whole number written as a float, and so need no walk.
+    if ignore or _WHOLE_FLOAT.search(text):
+        text = _encode(comparable(value, ignore))
+    return hashlib.sha256(text.encode()).digest()

@@ -40,10 +40,12 @@ class Scrubber:
 
     def value(self, value: Any) -> Any:
         """A JSON value as a fixture holds it. It may be the same object, so do not change it."""
+        return map_text(value, self.text) if self.suspects(value) else value
+
+    def suspects(self, value: Any) -> bool:
+        """Whether a JSON value could hold something to take out. False is certain."""
         encoded = json.dumps(value)
-        if self.redactor.suspects(encoded) or any(each in encoded for each, _ in self._marks):
-            return map_text(value, self.text)
-        return value
+        return self.redactor.suspects(encoded) or any(each in encoded for each, _ in self._marks)
 
     def restore_text(self, text: str) -> str:
         """Recorded text with this trial's paths and addresses in it. Secrets stay hidden."""

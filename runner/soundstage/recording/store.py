@@ -49,7 +49,7 @@ class Store(Generic[T]):
         self._entries: list[_Entry[T]] = []
         self._by_key: dict[bytes, list[_Entry[T]]] = defaultdict(list)
         for request, answer in exchanges:
-            entry = _Entry(request, answer, key(comparable(request, ignore)))
+            entry = _Entry(request, answer, key(request, ignore))
             self._entries.append(entry)
             self._by_key[entry.key].append(entry)
 
@@ -86,6 +86,9 @@ class Store(Generic[T]):
 
     def _alike(self, request: Any) -> tuple[Any, list[_Entry[T]]]:
         """The request as it is compared, and the entries that are the same, but for secrets at most."""
+        same = self._by_key.get(key(request, self._ignore), [])
+        if not all(entry.used for entry in same):
+            return request, same
         asked = comparable(self._scrubber.value(request), self._ignore)
         alike = self._by_key.get(key(asked), [])
         if all(entry.used for entry in alike):

@@ -40,6 +40,8 @@ def stored_body(stored: Json) -> Any:
 
 
 def scrubbed(stored: Json, scrubber: Scrubber) -> Json:
+    if not scrubber.suspects(stored):
+        return stored
     kept = ("provider", "method", "sha256")
     return {name: value if name in kept else scrubber.value(value) for name, value in stored.items()}
 

@@ -52,6 +52,7 @@ _WORD_START = r"(?:(?<![\w+-])(?<![A-Za-z0-9+]{12}/)|(?<=\\[nrt]))"
 
 
 @lru_cache(maxsize=1024)
+@lru_cache(maxsize=1024)
 def is_secret_name(name: str) -> bool:
     """Whether a variable, header, query parameter or field is named like a credential."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).upper()
