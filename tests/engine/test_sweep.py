@@ -1,5 +1,5 @@
 from soundstage.models.injection import INJECTIONS
-from tests.support.scenarios import counter, talk
+from tests.support.scenarios import counter, no_model, talk
 from tests.support.upstream import by_turn, chat
 
 DISCOUNT = {
@@ -197,3 +197,34 @@ def test_a_recording_is_swept_and_a_failing_scenario_stays_red(project, upstream
 def test_an_unknown_fault_is_refused(project):
     project.scenario("count", counter())
     assert "`disconnect`" in project.cli("run", "--fault", "disconect", expect=2).text
+
+
+def test_a_scenario_with_no_answer_to_spoil_runs_once_and_says_so(project):
+    project.write("agent.py", "def run(task):\n    open('runs', 'a').write('.')\n    return 'hi'")
+    project.scenario("alone", no_model("hello", "hi"))
+
+    assert "not swept: the model gives no whole answer" in project.cli("run", "--sweep", expect=0).text
+    assert (project.root / "runs").read_text() == "."
+
+
+def test_a_new_worker_is_given_its_own_workspace_in_the_answers(project):
+    project.write(
+        "mover.py",
+        """
+        import os
+        import agent
+
+        def run(task):
+            try:
+                return "same" if agent.run(task) == str(task.workspace) else "other"
+            except Exception:
+                os._exit(1)
+        """,
+    )
+    project.configure(agent={"entry": "mover:run"})
+    project.scenario("path", talk(script=[{"say": "{{ workspace }}"}], expect={"reply": "same"}))
+
+    result = project.cli("run", *faults("bad_request", "rate_limit"), expect=0)
+
+    assert outcomes(result)["bad_request", 1, False] == "stopped"
+    assert outcomes(result)["rate_limit", 1, False] == "recovered"

@@ -8,8 +8,9 @@ from soundstage.core.record import Check, SweepOutcome, TrialRecord
 from soundstage.core.transcript import Event, ModelTurn, ToolUse
 from soundstage.engine.sweep.understudy import Understudy
 from soundstage.engine.trial import Trial
+from soundstage.scenario.spec.script import IN_ARGUMENTS
 
-_SPOILS_ARGUMENTS = ("broken_arguments", "mistyped_arguments", "max_tokens")
+_SPOILS_ARGUMENTS = (*IN_ARGUMENTS, "max_tokens")
 
 
 @dataclass(frozen=True, slots=True)

@@ -39,14 +39,15 @@ class Sweep:
         if record.status != "passed":
             return record
         subject = _Subject(passing, record, parts_of(passing.evidence))
-        # The control has no fault, not even the script's own. Each faulty trial is measured against it.
-        _, control, finding = await subject.play(None)
-        if subject.parts and finding.outcome not in ("recovered", "stopped"):
-            record.warnings.append("not swept: given the same answers again, the agent goes another way")
-        elif attempts := [each async for each in self._attempts(replace(subject, record=control))]:
-            return folded(record, attempts)
-        else:
-            record.warnings.append("not swept: the model gives no whole answer that the faults could spoil")
+        if subject.parts:
+            # The control has no fault, not even the script's own. Each faulty trial is measured against it.
+            _, control, finding = await subject.play(None)
+            if finding.outcome not in ("recovered", "stopped"):
+                record.warnings.append("not swept: given the same answers again, the agent goes another way")
+                return record
+            if attempts := [each async for each in self._attempts(replace(subject, record=control))]:
+                return folded(record, attempts)
+        record.warnings.append("not swept: the model gives no whole answer that the faults could spoil")
         return record
 
     async def _attempts(self, subject: "_Subject") -> AsyncIterator[Attempt]:

@@ -8,6 +8,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from soundstage.core.conversation import Answer, Message, ModelRequest, ToolCall
 from soundstage.core.evidence import Evidence
@@ -43,9 +44,9 @@ class Part:
 
     def next_line(self, request: ModelRequest, given: set[int]) -> tuple[Line, Answer] | None:
         """The line that is due, less the calls that the conversation already holds. None past the end."""
-        if all(self._reached(line.request)[0] == at for at, line in enumerate(self.lines)):
+        if self._is_echoed:
             at, done = self._reached(request)
-        else:  # The agent does not send answers back as they were, so only the order is left to go by.
+        else:  # Only the order is left to go by.
             same = [at for at, line in enumerate(self.lines) if line.request.messages == request.messages]
             left = [at for at, line in enumerate(self.lines) if line.number not in given]
             at, done = next(iter([at for at in same if at in left] or same or left), len(self.lines)), []
@@ -54,6 +55,11 @@ class Part:
         line = self.lines[at]
         calls = tuple(call for index, call in enumerate(line.answer.calls) if index not in done)
         return line, replace(line.answer, calls=calls)
+
+    @cached_property
+    def _is_echoed(self) -> bool:
+        """Whether the agent sent the answers back as they were, in the passing trial."""
+        return all(self._reached(line.request)[0] == at for at, line in enumerate(self.lines))
 
     def _reached(self, request: ModelRequest) -> tuple[int, list[int]]:
         """The position of the first line that is not wholly in the conversation, and its calls that are."""

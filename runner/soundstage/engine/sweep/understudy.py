@@ -1,7 +1,6 @@
 """A model that gives a passing trial's answers again, with one fault."""
 
 import asyncio
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,6 +13,7 @@ from soundstage.engine.sweep.part import Line, Part
 from soundstage.models.faults import send_answer
 from soundstage.models.injection import INJECTIONS
 from soundstage.models.source import ModelCall, Source
+from soundstage.system.redaction import map_text
 from soundstage.wire.writer import final_error
 
 _USUAL_ATTEMPTS = 3
@@ -134,9 +134,9 @@ class Understudy:
 
 
 def _replaced(value: Any, changes: Mapping[str, str]) -> Any:
-    if not changes:
-        return value
-    text = json.dumps(value)
-    for old, new in changes.items():
-        text = text.replace(json.dumps(old)[1:-1], json.dumps(new)[1:-1])
-    return json.loads(text)
+    def change(text: str) -> str:
+        for old, new in changes.items():
+            text = text.replace(old, new)
+        return text
+
+    return map_text(value, change) if changes else value
