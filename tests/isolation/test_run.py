@@ -22,6 +22,19 @@ pathlib.Path("pid.new").write_text(str(os.getpid()))
 os.rename("pid.new", "pid")
 time.sleep(600)
 """
+LEAVES_A_THREAD = """
+import threading, soundstage.system.shutdown
+
+soundstage.system.shutdown.GRACE_SECONDS = 0.1
+threading.Thread(target=threading.Event().wait, daemon=False).start()
+
+class Quiet(BaseScenario):
+    user = "go"
+    script = []
+    flow = {"model_calls": 0}
+    agent = {"command": "echo done"}
+    expect = {"reply": "done"}
+"""
 NO_NETWORK = "npm error getaddrinfo EAI_AGAIN packages.example.com"
 
 
@@ -36,6 +49,12 @@ def test_the_verdict_the_logs_and_the_results_come_through(project, engine):
     assert "`container.setup`" in (result.out / "comment.md").read_text()
     assert "\x1b" not in result.text
     assert len(engine.boxes) == 1
+    assert not engine.running
+
+
+def test_a_thread_that_a_world_leaves_does_not_keep_the_container(project, engine):
+    project.write("scenarios/world.py", LEAVES_A_THREAD)
+    project.cli("run", "--isolation", "run", env=engine.env, expect=0)
     assert not engine.running
 
 

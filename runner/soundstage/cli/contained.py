@@ -3,7 +3,7 @@
 import os
 import sys
 
-from soundstage.cli.main import cli
+from soundstage.cli.main import main as run_command
 from soundstage.cli.options import ALREADY_ISOLATED
 from soundstage.isolation.guest import find_certificates, relay_terminals, settle_in, stop_when_abandoned
 from soundstage.system.environment import NETWORK
@@ -16,7 +16,7 @@ def main() -> None:
         find_certificates()
     sys.path += filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     relay_terminals()
-    cli(prog_name="soundstage", obj=ALREADY_ISOLATED)
+    run_command(ALREADY_ISOLATED)
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ def _start_again_in_utf8() -> None:
     os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], environ)
 
 
-def main() -> None:
+def main(obj: object = None) -> None:
     if sys.getfilesystemencoding() != "utf-8":
         _start_again_in_utf8()
     for stream in (sys.stdout, sys.stderr):
@@ -104,7 +104,7 @@ def main() -> None:
     # Most of what a command builds lives to its end, so searching it for cycles is mostly wasted.
     gc.set_threshold(200_000)
     try:
-        cli(prog_name="soundstage")
+        cli(prog_name="soundstage", obj=obj)
     except BaseException as leaving:
         from soundstage.system.shutdown import limit_shutdown
 
