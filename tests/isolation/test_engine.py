@@ -95,16 +95,6 @@ def test_a_project_runs_its_own_packages_from_the_checkout(project, write):
     assert "Building" not in result.text
 
 
-@pytest.mark.parametrize("image", ["node:22-bookworm-slim", "node:22-alpine"])
-def test_the_runner_works_on_an_image_with_no_python(project, image):
-    sample = REPOSITORY / "tests/isolation/node_agent"
-    for path in filter(os.path.isfile, sample.rglob("*")):
-        project.write(path.relative_to(sample), path.read_text().replace("node:22-bookworm-slim", image))
-    for isolation in ("run", "trial"):
-        result = run(project, isolation)
-        assert result.code == 0, result.text
-
-
 def test_an_image_comes_back_from_the_cache_folder(project, tmp_path):
     project.scenario("a", talk())
     cache = {"SOUNDSTAGE_IMAGE_CACHE": str(tmp_path / "cache")}
@@ -126,3 +116,14 @@ def test_no_container_outlives_an_interrupted_run(project, number):
     result = project.finish(process)
     wait_until(lambda: not containers())
     assert result.summary["passed"] is False
+
+
+# Last, since another base replaces the layers that the tests above share.
+@pytest.mark.parametrize("image", ["node:22-bookworm-slim", "node:22-alpine"])
+def test_the_runner_works_on_an_image_with_no_python(project, image):
+    sample = REPOSITORY / "tests/isolation/node_agent"
+    for path in filter(os.path.isfile, sample.rglob("*")):
+        project.write(path.relative_to(sample), path.read_text().replace("node:22-bookworm-slim", image))
+    for isolation in ("run", "trial"):
+        result = run(project, isolation)
+        assert result.code == 0, result.text

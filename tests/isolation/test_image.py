@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tomllib
 
@@ -70,7 +71,7 @@ def test_each_change_builds_only_the_layers_above_it(ask, engine, project, monke
 
 @pytest.mark.parametrize(
     ("version", "image", "runner", "own_python"),
-    [("3.13.1", "3.13", "3.13", False), ("3.10", "3.10", "3.12", True)],
+    [("3.13.1", "3.13", None, False), ("3.10", "3.10", "python:3.12-slim-bookworm", True)],
 )
 def test_the_runner_shares_the_projects_python_if_it_can(
     ask, engine, project, version, image, runner, own_python
@@ -81,9 +82,32 @@ def test_the_runner_shares_the_projects_python_if_it_can(
     ask("run")
     builds = built(engine)
     assert builds["bytecode"]["arguments"] == {"BASE_IMAGE": f"python:{image}-slim-bookworm"}
-    assert builds["runner"]["arguments"] == {"BASE_IMAGE": f"python:{runner}-slim-bookworm"}
+    assert builds["runner"]["arguments"] == {"BASE_IMAGE": runner or builds["bytecode"]["tag"]}
     assert ("--with-python" in builds["runner"]["text"]) == own_python
     assert "FROM node:20-bookworm-slim" in builds["dependencies"]["text"]
+
+
+@pytest.mark.parametrize(
+    "pins",
+    [
+        {".python-version": "3.7.9", ".nvmrc": "v14.21.3"},
+        {".python-version": "2.7.18", ".nvmrc": "lts/fermium"},
+        {
+            "pyproject.toml": "project.requires-python = '<3.8'",
+            "package.json": '{"engines": {"node": "12.x"}}',
+        },
+    ],
+)
+def test_a_version_that_has_no_image_gets_the_default_and_a_warning(ask, engine, project, pins):
+    for name, text in pins.items():
+        project.write(name, text)
+    project.configure(agent={"command": "node agent.mjs"})
+    text = ask("run")
+    builds = built(engine)
+    assert builds["bytecode"]["arguments"] == {"BASE_IMAGE": "python:3.12-slim-bookworm"}
+    assert "FROM node:22-bookworm-slim" in builds["dependencies"]["text"]
+    warned = re.findall(r"warning: (\S+) asks for .* so the agent gets ([\d.]+)\. ", text)
+    assert warned == list(zip(pins, ["3.12", "22"], strict=True))
 
 
 def test_a_layer_that_the_agent_may_not_need_is_left_out_until_it_builds(ask, engine, project):

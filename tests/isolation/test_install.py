@@ -215,7 +215,10 @@ def engines(wanted):
 )
 def test_the_versions_come_from_the_projects_files(project, files, python, node):
     read = opened(project, files)
-    assert ("{}.{}".format(*python_version(read)), node_version(read)) == (python, (node,))
+    assert ("{}.{}".format(*python_version(read, pytest.fail)), node_version(read, pytest.fail)) == (
+        python,
+        (node,),
+    )
 
 
 @pytest.mark.parametrize(
@@ -224,10 +227,8 @@ def test_the_versions_come_from_the_projects_files(project, files, python, node)
         ({"package.json": "{"}, "package.json: is not valid JSON"),
         ({"pyproject.toml": "["}, "pyproject.toml: is not valid TOML"),
         ({"package.json": {"dependencies": {"a": "file:../a"}}}, "`../a`, which is outside the checkout"),
-        ({".python-version": "3.6"}, "which no default image has"),
     ],
 )
 def test_what_cannot_be_installed_is_refused_with_its_file(project, files, message):
     with pytest.raises(SoundstageError, match=message):
         setup_of(project, files)
-        python_version(opened(project))

@@ -17,7 +17,7 @@ _UNUSED = (
     *("site-packages", "__pycache__", "config-*", "test", "_test*", "ensurepip", "lib2to3", "pydoc_data"),
     *("idlelib", "tkinter", "_tkinter*", "turtledemo"),
 )
-_NOT_IMPORTED = re.compile(r"/site-packages/(pydantic/v1|pycparser|cffi)/")
+_NOT_IMPORTED = re.compile(r"/site-packages/(pydantic/v1|pycparser|cffi|docker)/")
 
 
 def bundle(folder: Path, requirements: Path, *, with_python: bool) -> None:

@@ -34,7 +34,7 @@ def provide_image(engine: Engine, project: Project, given: str | None, say: Say)
     spec = project.config.spec.container
     own = given or spec.image
     setup = Setup(project.top) if given else read_setup(project, own_image=bool(own or spec.dockerfile))
-    recipe = read_recipe(project, own, setup)
+    recipe = read_recipe(project, own, setup, say)
     builder = _Builder(engine, project, recipe, (own and _pulled(engine, own, say)) or recipe.base, say)
     folder = Path(name) if (name := os.environ.get("SOUNDSTAGE_IMAGE_CACHE")) else None
     tags = builder.tags()
@@ -84,7 +84,8 @@ class _Builder:
         for layer in self._recipe.layers:
             name = self._tag(layer, tags)
             if not images.image_id(self._engine, name):
-                if not layer.optional:
+                is_runners_base = name == self._recipe.runner_base
+                if not (layer.optional or is_runners_base):
                     start_runner()
                 if layer is self._recipe.layers[-1]:
                     start_runner()()
@@ -96,6 +97,8 @@ class _Builder:
                         raise
                     self._say(f"warning: going on without {layer.about}. {error}")
                     continue
+                if is_runners_base:
+                    start_runner()
             tags.append(name)
         images.remove_others(self._engine, repository(self._project), [*tags, self._runner])
         return tags

@@ -18,6 +18,7 @@ from soundstage.isolation.install.versions import DEFAULT_PYTHON, Series, node_v
 from soundstage.isolation.project import Project
 from soundstage.scenario.finding import suggest_file
 from soundstage.system.docker.archive import Contents, digest, gather
+from soundstage.system.docker.images import Say
 from soundstage.system.files import read_text
 
 RUNNER_PYTHON = ("/opt/soundstage/bin/soundstage-python", "-I", "-B", "-X", "utf8")
@@ -51,6 +52,7 @@ class Recipe(NamedTuple):
     layers: list[Layer]
     """Each is built on the one before. The last one copies the runner in."""
     runner_base: str
+    """An image to pull, or one of the layers."""
     runner: Layer
 
 
@@ -69,27 +71,28 @@ def tag(project: Project, base: str | None, layer: Layer) -> str:
     return f"{repository(project)}:{name}"
 
 
-def read_recipe(project: Project, image: str | None, setup: Setup) -> Recipe:
+def read_recipe(project: Project, image: str | None, setup: Setup, say: Say) -> Recipe:
     """`image` is the user's own, if any."""
     stages = _stages()
     own = bool(image or project.config.spec.container.dockerfile)
-    version = DEFAULT_PYTHON if own else python_version(project)
+    version = DEFAULT_PYTHON if own else python_version(project, say)
+    base = image if own else _python_image(version)
     if own:
         layers = [] if image else [_own_dockerfile(project)]
     else:
         git = Layer("git", stages["git"], "", optional=True, hint="It comes from Debian's package servers.")
         layers = [Layer("Python's bytecode", stages["bytecode"], ""), git]
     if setup.dependencies.commands or setup.needs_node or setup.python.folders:
-        layers.append(_dependencies(project, setup, own_image=own))
+        node = node_version(project, say) if setup.needs_node else None
+        layers.append(_dependencies(project, setup, node, own_image=own))
     if setup.python.folders:
         layers.append(_packages(project, setup))
 
     shares_python = not own and version >= _OLDEST_FOR_RUNNER
-    runner_base = _python_image(version if shares_python else DEFAULT_PYTHON)
+    runner_base = tag(project, base, layers[0]) if shares_python else _python_image(DEFAULT_PYTHON)
     stage = stages["runner"].replace(" --with-python", "") if shares_python else stages["runner"]
     runner = _layer("the runner", stage, runner_context(extra_requirements(project.live_variables)))
     final = stages["final"].replace("--from=runner", f"--from={tag(project, runner_base, runner)}")
-    base = image if own else _python_image(version)
     return Recipe(base, [*layers, Layer("the image", final, "")], runner_base, runner)
 
 
@@ -129,8 +132,7 @@ def _run(script: str, *arguments: str) -> str:
     return f"RUN {json.dumps(['/bin/sh', '-ec', script, *arguments], ensure_ascii=False)}"
 
 
-def _dependencies(project: Project, setup: Setup, *, own_image: bool) -> Layer:
-    node = f"FROM node:{node_version(project)[0]}-bookworm-slim AS node\n" if setup.needs_node else ""
+def _dependencies(project: Project, setup: Setup, node: Series | None, *, own_image: bool) -> Layer:
     root = os.path.relpath(setup.node_folders[0], setup.folder) if setup.node_folders else "."
     script = (
         f'mkdir -p "$HOME"; cd {FOLDER}; /bin/sh -ec "$0"; rm -rf /tmp/node-compile-cache; '
@@ -148,7 +150,7 @@ def _dependencies(project: Project, setup: Setup, *, own_image: bool) -> Layer:
         _run(
             script, "\n".join(setup.dependencies.commands), os.path.normpath(f"{FOLDER}/{root}/node_modules")
         ),
-        before=node,
+        before=f"FROM node:{node[0]}-bookworm-slim AS node\n" if node else "",
     )
     files = _context(project, setup.folder, setup.dependencies.files)
     return _layer("the project's dependencies", dockerfile, files, _SETUP_HINT)
