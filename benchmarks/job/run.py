@@ -6,12 +6,15 @@ A job runs one trial of the example. It has an empty tool cache, and the engine 
 base images stay, so no time includes a pull. `tar --zstd` stands in for the Actions cache, without its
 download. Each step is taken for each version in turn, so that a busy moment hits them alike.
 
+The table goes to stdout. Each timing, and the second at which each step of a build began, go to stderr.
+
 It removes the images that it built. Earlier builds would spoil the cold times, so use a fresh engine.
 """
 
 import argparse
 import json
 import os
+import re
 import shutil
 import statistics
 import subprocess
@@ -20,19 +23,23 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from pathlib import Path
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 EXAMPLE = ("soundstage.yaml", "requirements.yaml", "examples", "scenarios", "fixtures")
 TRIAL = ("run", "scenarios/pricing/discount.yaml", "--tier", "deterministic")
+PHASES = ("until the container is made", "its start", "inside it", "after it")
 BUILD = """
-import pathlib
+import pathlib, time
+started = time.perf_counter()
 from soundstage.isolation.image import provide_image
 from soundstage.isolation.project import Project
 from soundstage.scenario.config import load_config
 from soundstage.system.docker.engine import Engine
 project = Project(load_config(None), pathlib.Path("soundstage-results").absolute())
-provide_image(Engine(), project, None, print)
+say = lambda text: print(f"{time.perf_counter() - started:6.1f} {text[:100]}")
+provide_image(Engine(), project, None, say)
 """
 
 
@@ -87,7 +94,8 @@ class Job:
         self._python = (temporary / "outputs").read_text().rpartition("python=")[2].strip()
 
     def build(self) -> None:
-        call(self._python, "-I", "-c", BUILD, cwd=self._project)
+        log = call(self._python, "-I", "-c", BUILD, cwd=self._project)
+        print(*re.findall(r"(?m)^ *[\d.]+ (?:Building|Step|warning).*", log), sep="\n", file=sys.stderr)
 
     def save_or_load(self) -> None:
         call(
@@ -118,15 +126,27 @@ def remove_images(kept: Sequence[str]) -> None:
             subprocess.run(["docker", "rmi", "--force", image], capture_output=True, check=False)
 
 
+def phases_of_last_run(started: float, seconds: float) -> dict[str, float]:
+    """Split a run at the times that the engine noted for its container."""
+    span = (f"--since={started}", f"--until={started + seconds}")
+    lines = call("docker", "events", *span, "--filter=type=container", "--format=json").splitlines()
+    times = {event["Action"]: event["timeNano"] / 1e9 for event in map(json.loads, lines)}
+    marks = (started, times["create"], times["start"], times["die"], started + seconds)
+    return {name: end - start for name, (start, end) in zip(PHASES, pairwise(marks), strict=True)}
+
+
 def measure(jobs: dict[str, Job], rounds: int) -> dict[str, dict[str, float]]:
     taken: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
 
-    def step(name: str, work: Callable[[Job], None]) -> None:
+    def step(name: str, work: Callable[[Job], None], *, split: bool = False) -> None:
         for version, job in jobs.items():
-            started = time.perf_counter()
+            started = time.time()
             work(job)
-            taken[name][version].append(seconds := time.perf_counter() - started)
+            taken[name][version].append(seconds := time.time() - started)
             print(f"{name}, {version}: {seconds:.1f} s", file=sys.stderr, flush=True)
+            if split:
+                for phase, part in phases_of_last_run(started, seconds).items():
+                    taken[f"{name}: {phase}"][version].append(part)
 
     before = all_images()
     try:
@@ -145,7 +165,7 @@ def measure(jobs: dict[str, Job], rounds: int) -> dict[str, dict[str, float]]:
             job.run("none")  # It writes the bytecode that the later ones find.
         for _ in range(rounds):
             step("one trial, `none`", lambda job: job.run("none"))
-            step("one trial, `run`", Job.run)
+            step("one trial, `run`", Job.run, split=True)
     finally:
         remove_images(before)
     return {name: {key: statistics.median(each) for key, each in row.items()} for name, row in taken.items()}
