@@ -12,6 +12,7 @@ It removes the images that it built. Earlier builds would spoil the cold times, 
 """
 
 import argparse
+import compileall
 import json
 import os
 import re
@@ -19,6 +20,7 @@ import shutil
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from collections import defaultdict
@@ -178,8 +180,10 @@ def main() -> None:
     given = parser.parse_args()
     checkouts = {**({"other": given.beside.resolve()} if given.beside else {}), "this": REPOSITORY}
     example = next(iter(checkouts.values()))
+    # With no container, the agent runs in this script's environment, which needs `openai`. An agent writes
+    # no bytecode, so where the installer wrote none, `none` would be slow and flatter the ratio.
+    compileall.compile_dir(sysconfig.get_path("purelib"), quiet=2)
     with tempfile.TemporaryDirectory() as folder:
-        # With no container, the agent runs in this script's environment, which needs `openai`.
         jobs = {
             name: Job(path, Path(folder, name), example, Path(sys.executable))
             for name, path in checkouts.items()
