@@ -167,7 +167,7 @@ def test_a_model_of_another_date_gets_no_ignore_rule(studio):
 def test_an_ignore_rule_that_runs_away_is_an_error(studio, monkeypatch):
     monkeypatch.setattr("soundstage.system.patterns.MAX_SECONDS", 0.01)
     studio.record(asking("a" * 60 + "!"))
-    (got,) = studio.replay(asking("a" * 60 + "!"), ignore=["(a|aa)+$"])
+    (got,) = studio.replay(asking("a" * 61 + "!"), ignore=["(a|aa)+$"])
     assert got.status == 400
     assert "(a|aa)+$" in studio.evidence.errors[0]
 

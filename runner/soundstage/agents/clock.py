@@ -1,6 +1,7 @@
 """Tells an agent's processes the trial's time and random seed, through a file that `startup/clock.*` read."""
 
 import os
+import weakref
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -41,6 +42,8 @@ class AgentClock:
         self._number = self._round = 0
         self._running = False
         folder.mkdir()
+        self._descriptor = os.open(self.file, os.O_WRONLY | os.O_CREAT, 0o644)
+        weakref.finalize(self, os.close, self._descriptor)
         self._write()
 
     def set(self, now: datetime | None, seed: str, *, zone: str | None, keep_zone: bool) -> None:
@@ -94,8 +97,4 @@ class AgentClock:
     def _write(self) -> None:
         """Write in place and at one length, since the agent's processes keep the file open."""
         fields = (f"{self._round:09}", str(self._number), *self._time, self._seed if self._running else _NONE)
-        file = os.open(self.file, os.O_WRONLY | os.O_CREAT | os.O_NOFOLLOW, 0o644)
-        try:
-            os.write(file, " ".join(fields).encode().ljust(_SIZE))
-        finally:
-            os.close(file)
+        os.pwrite(self._descriptor, " ".join(fields).encode().ljust(_SIZE), 0)

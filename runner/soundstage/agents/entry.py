@@ -14,6 +14,8 @@ from soundstage.gateway.world_tools import SimulatedTools
 from soundstage.system.environment import image_hint
 from soundstage.system.processes import Process
 
+_encode = json.JSONEncoder(default=str).encode
+
 
 class EntryAgent(Agent):
     _worker: Process
@@ -40,7 +42,7 @@ class EntryAgent(Agent):
 
     async def _ready(self, python: str) -> dict[str, Any]:
         self._answers: asyncio.Queue[dict[str, Any] | None] = asyncio.Queue()
-        self._calls: set[asyncio.Task[None]] = set()
+        self._calls: dict[int, asyncio.Task[None]] = {}
         self._watchers = [asyncio.create_task(self._listen()), asyncio.create_task(self._watch())]
         answer = await self._answer("start")
         if "raised" in answer:
@@ -101,7 +103,7 @@ class EntryAgent(Agent):
 
     async def end(self, grace: float = 1.0) -> None:
         self._tools = None
-        for task in (*getattr(self, "_watchers", ()), *getattr(self, "_calls", ())):
+        for task in (*getattr(self, "_watchers", ()), *getattr(self, "_calls", {}).values()):
             task.cancel()
         await super().end(0)
 
@@ -128,7 +130,7 @@ class EntryAgent(Agent):
 
     def _send(self, **message: Any) -> None:
         if not self._worker.stdin.is_closing():
-            self._worker.stdin.write(json.dumps(message, default=str).encode() + b"\n")
+            self._worker.stdin.write(_encode(message).encode() + b"\n")
 
     async def _answer(self, stop_reason: str) -> dict[str, Any]:
         if (answer := await self._answers.get()) is not None:
@@ -160,8 +162,7 @@ class EntryAgent(Agent):
         if not isinstance(message, dict):
             self.log.add(line)  # A wrapper around the interpreter printed it.
         elif "call" in message:
-            self._calls.add(task := asyncio.create_task(self._call(message)))
-            task.add_done_callback(self._calls.discard)
+            self._calls[message["id"]] = asyncio.create_task(self._call(message))
         else:
             self._answers.put_nowait(message)
 
@@ -171,10 +172,13 @@ class EntryAgent(Agent):
         await self._worker.end(0)
 
     async def _call(self, message: dict[str, Any]) -> None:
-        if self._tools is None:
-            self._send(id=message["id"], result={"error": "the trial is over"})
-        else:
-            self._send(id=message["id"], result=await self._tools.call(message["call"], message["arguments"]))
+        result = {"error": "the trial is over"}
+        try:
+            if self._tools:
+                result = await self._tools.call(message["call"], message["arguments"])
+            self._send(id=message["id"], result=result)
+        finally:
+            del self._calls[message["id"]]
 
     def _import_failure(self, raised: str, python: str) -> str:
         message = f"`{self.spec.entry}` could not be loaded: {raised}"

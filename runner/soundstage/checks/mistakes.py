@@ -52,7 +52,7 @@ class Known:
     """Gives the shape of a tool's arguments."""
     states: Callable[[], Shape]
     """Gives the states that were seen."""
-    tools: Collection[str]
+    tools: Callable[[], Collection[str]]
     all_tools: bool = False
     """Whether there are no other tools than those."""
     results: Callable[[str], Shape] = lambda _tool: ANYTHING
@@ -64,7 +64,7 @@ class Known:
         return cls(
             lambda name: shape_of(tool_schema(tools[name])) if name in tools else ANYTHING,
             lambda: [{"const": starting_state(scenario.spec.state or {})}],
-            tools,
+            tools.keys,
         )
 
 
@@ -97,10 +97,11 @@ class _Reader:
             if has_negative(expected):
                 yield ("expect", "state", path), self._state_at(path, expected)
         yield ("expect", "reply"), self._one_text(expect.reply)
-        yield ("expect", "replies"), self._text.required(expect.replies, ANYTHING)
+        if expect.replies is not None:
+            yield ("expect", "replies"), self._text.required(expect.replies, ANYTHING)
         for index, text in enumerate([expect.that] if isinstance(expect.that, str) else expect.that or ()):
             known = self._known
-            mistakes = expression_mistakes(text, self._data, self._names, known.tools, known.all_tools)
+            mistakes = expression_mistakes(text, self._data, self._names, known.tools(), known.all_tools)
             yield ("expect", "that", index), mistakes
         for path, expected in (expect.files or {}).items():
             yield ("expect", "files", path), self._file(path, expected)
@@ -110,7 +111,8 @@ class _Reader:
                     ("expect", "commands", index),
                     self._command(command.run, command.exit_code, command.output),
                 )
-        yield from self._request(("flow",), flow)
+        if flow.model_fields_set:
+            yield from self._request(("flow",), flow)
         for which, rules in (flow.requests or {}).items():
             yield from self._request(("flow", "requests", which), rules)
 
@@ -118,7 +120,7 @@ class _Reader:
         several = isinstance(rules.sent, list)
         for index, expected in enumerate(rules.sent if several else [rules.sent]):
             yield (*key, "sent", *[index] * several), self._text.required(expected, ANYTHING)
-        names = [{"const": name} for name in self._known.tools] if rules.offered else []
+        names = [{"const": name} for name in self._known.tools()] if rules.offered else []
         yield (*key, "offered"), self._data.required(rules.offered, [*names, {}])
 
     def _forbidden_call(self, pattern: CallPattern) -> Iterator[Mistake]:
@@ -162,7 +164,7 @@ class _Reader:
         return self._known.states() + written_shape(scenario) + (ANYTHING if written_by_code else [])
 
     def _names(self) -> dict[str, Shape]:
-        arguments = [each for name in self._known.tools for each in self._known.arguments(name)]
+        arguments = [each for name in self._known.tools() for each in self._known.arguments(name)]
         return {"state": self._state(), "args": arguments + ANYTHING}
 
     def _state_at(self, path: str, expected: Any) -> Iterator[Mistake]:

@@ -15,5 +15,7 @@ def without_namespace(name: str) -> str:
 
 def bare_name(name: str, known: Container[str]) -> str:
     """The longest known name that `name` ends with after a separator, or else `name` itself."""
-    endings = (name, *(name[found.end() :] for found in _SEPARATOR.finditer(name)))
+    if name in known:
+        return name
+    endings = (name[found.end() :] for found in _SEPARATOR.finditer(name))
     return next((ending for ending in endings if ending in known), name)

@@ -53,11 +53,14 @@ class FinishedTrial:
 
     @cached_property
     def mistakes(self) -> dict[tuple[str | int, ...], Mistake]:
-        def states() -> list[dict[str, Any]]:
-            return [{"const": each} for each in (self.world.start, self.state)]
-
-        calls = self.calls
-        return mistakes_in(self.scenario, Known(calls.shape, states, calls.names, True, calls.result_shape))
+        known = Known(  # Each waits until it is needed, as most checks read no call.
+            arguments=lambda name: self.calls.shape(name),  # noqa: PLW0108
+            states=lambda: [{"const": each} for each in (self.world.start, self.state)],
+            tools=lambda: self.calls.names,
+            all_tools=True,
+            results=lambda name: self.calls.result_shape(name),  # noqa: PLW0108
+        )
+        return mistakes_in(self.scenario, known)
 
     @cached_property
     def state(self) -> Any:

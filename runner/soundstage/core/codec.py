@@ -1,6 +1,7 @@
 """Our own records and plans as JSON."""
 
 import dataclasses
+from functools import partial
 from typing import Any
 
 from pydantic_core import PydanticSerializationError, to_json
@@ -8,26 +9,21 @@ from pydantic_core import PydanticSerializationError, to_json
 from soundstage.core.record import Check, TrialRecord
 
 _CHECK_FLAGS = ("undecided", "harm")
+_dump = partial(to_json, exclude_none=True, inf_nan_mode="strings", fallback=repr)
 
 
 def encode(value: Any, indent: int | None = None) -> bytes:
     """Valid UTF-8 JSON for a dataclass, whatever an agent or a tool put inside it."""
-    if isinstance(value, TrialRecord):
-        value = dataclasses.replace(value, checks=[_stored(check) for check in value.checks])
+    unset = {"checks": dict(enumerate(map(_unset, value.checks)))} if isinstance(value, TrialRecord) else None
     try:
-        return _dump(value, indent)
+        return _dump(value, indent=indent, exclude=unset)
     except (PydanticSerializationError, ValueError):
-        return _dump(encodable(value), indent)
+        return _dump(encodable(value), indent=indent, exclude=unset)
 
 
-def _stored(check: Check) -> Any:
-    """A check's fields, without the flags that are false."""
-    fields = ((name, getattr(check, name)) for name in Check.__dataclass_fields__)
-    return {name: item for name, item in fields if item or name not in _CHECK_FLAGS}
-
-
-def _dump(value: Any, indent: int | None) -> bytes:
-    return to_json(value, indent=indent, exclude_none=True, inf_nan_mode="strings", fallback=repr)
+def _unset(check: Check) -> set[str]:
+    """A check's flags are stored only when they are true."""
+    return {name for name in _CHECK_FLAGS if not getattr(check, name)}
 
 
 def encodable(value: Any, depth: int = 0) -> Any:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, partial
 from typing import Any
 
 from soundstage.checks.tool_names import bare_name
@@ -49,7 +48,6 @@ class CallOrder:
         """Calls go in the order written, unless the fixture holds the `exceptions` of its recording."""
         self._evidence, self._tools, self._update_turns = evidence, tools, update_turns
         self._wait_seconds = wait_seconds
-        self._bare_name = cache(partial(bare_name, known=tools))
         self._batches: list[_Batch] = []
         self._latest: dict[int, _Batch] = {}
         """By conversation."""
@@ -98,7 +96,7 @@ class CallOrder:
         best, found = (False, 0), None
         for batch in self._latest.values():
             for position, call in batch.open_calls():
-                tool = self._bare_name(call.name)
+                tool = bare_name(call.name, self._tools)
                 if tool == name and call.arguments == arguments:
                     return batch, position
                 if tool == name or tool not in self._tools:
@@ -123,7 +121,7 @@ class CallOrder:
         return [
             position
             for position, call in enumerate(calls)
-            if call.name in names or self._bare_name(call.name) in self._tools
+            if call.name in names or bare_name(call.name, self._tools) in self._tools
         ]
 
     def _as_recorded(self, batch: _Batch) -> list[int]:

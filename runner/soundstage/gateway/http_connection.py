@@ -118,11 +118,16 @@ class Connection(asyncio.Protocol):
         if self._task is None:
             self._start_next()
 
-    def _start_next(self, _finished: object = None) -> None:
+    def _start_next(self) -> None:
         self._task = None
         if self._waiting and not self.transport.is_closing():
-            self._task = asyncio.create_task(self._handle(self._waiting.popleft(), self))
-            self._task.add_done_callback(self._start_next)
+            self._task = asyncio.create_task(self._answer(self._waiting.popleft()))
+
+    async def _answer(self, incoming: Incoming) -> None:
+        try:
+            await self._handle(incoming, self)
+        finally:
+            self._start_next()
 
     # Called by the event loop.
 

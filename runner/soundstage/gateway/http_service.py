@@ -15,9 +15,9 @@ from soundstage.recording.explain_miss import dotted
 from soundstage.recording.file import Recording
 from soundstage.recording.fixture import (
     FixtureMode,
+    HttpFixture,
     Matcher,
     NoAnswer,
-    load_http_fixture,
     open_for_mode,
     report_unused,
 )
@@ -126,7 +126,7 @@ class RecordingService:
 class ReplayedService:
     def __init__(self, path: Path, matcher: Matcher, evidence: Evidence) -> None:
         self._scrubber, self._evidence = matcher.scrubber, evidence
-        self._fixture = load_http_fixture(path, matcher, evidence)
+        self._fixture = HttpFixture(path, matcher, evidence)
 
     async def handle(self, request: Request) -> Response:
         try:

@@ -26,8 +26,23 @@ from soundstage.scenario.names import folder_key, name_error, normal
 from soundstage.scenario.places import Key, Origin
 from soundstage.scenario.scenario import Scenario
 from soundstage.scenario.spec.scenario import ScenarioSpec
+from soundstage.scenario.spec.tool import Tool
 from soundstage.scenario.validation import dotted, validate
 from soundstage.system.files import display_path
+
+_MAX_TOOL_SETS = 256
+_tool_sets: dict[bytes, dict[str, Tool]] = {}
+
+
+def _validated(document: Document, origin: Origin) -> ScenarioSpec:
+    """Most scenarios have one of a few sets of tools. Each set is validated once, and shared."""
+    written = marshal.dumps(document.get("tools"), 2)
+    if tools := _tool_sets.get(written):
+        return validate(ScenarioSpec, document | {"tools": {}}, origin).model_copy(update={"tools": tools})
+    spec = validate(ScenarioSpec, document, origin)
+    if len(_tool_sets) < _MAX_TOOL_SETS:
+        _tool_sets[written] = spec.tools
+    return spec
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +64,7 @@ class Recipe:
     def build(self, name: str, document: Document) -> Scenario:
         root = self.config.root
         document, values = fill_random(document, self.origin) if "random" in document else (document, {})
-        spec = validate(ScenarioSpec, document, self.origin)
+        spec = _validated(document, self.origin)
         world = world_class(spec.world, root, self.origin) if spec.world else None
         return Scenario(
             name, root, spec, tiers_of(spec, world), world, self.origin, self.line, self.config.spec, values

@@ -31,7 +31,7 @@ def recorded_behaviour(recording: Recording, prices: Prices) -> Behaviour:
         if (answer := recorded_answer(exchange))
     ]
     calls, texts = _with_short_marks(list(_calls_and_texts(turns)))
-    prompts = distinct_prompts(requests)
+    prompts = list(distinct_prompts(recording).values())
     return Behaviour(calls, texts, recording.end_state, _tokens(turns), _cost(turns, prices), prompts)
 
 

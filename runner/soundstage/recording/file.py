@@ -12,8 +12,9 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from soundstage.core.errors import Problem, SoundstageError, suggest
+from soundstage.core.large_text import digest
 from soundstage.recording.conflict import read_fixture_text
-from soundstage.recording.long_text import TextJoiner, TextSplitter
+from soundstage.recording.long_text import TEXT_KEY, TextJoiner, TextSplitter
 from soundstage.recording.prompt_size import Echoes, TokenTable
 from soundstage.recording.shared_prefixes import Packer, Unpacker
 from soundstage.recording.stand_ins import with_marks, with_stand_ins
@@ -64,6 +65,8 @@ class Recording:
     call_order: dict[str, list[int]] = field(default_factory=dict)
     end_state: Json | None = None
     """It is only read here. `header.py` writes it, once the recording has replayed."""
+    file_hash: str = field(default="", compare=False)
+    """Of the text that it was read from."""
 
     def as_text(self) -> str:
         packer, echoes, texts, tokens = Packer(), Echoes(), TextSplitter(), TokenTable()
@@ -89,7 +92,8 @@ def read_recording(path: Path) -> Recording:
         raise damaged(path, "it is empty")
     try:
         texts, tokens = TextJoiner(), TokenTable()
-        document = json.loads(with_stand_ins(text), object_hook=lambda each: texts.join(tokens.note(each)))
+        hook = (lambda each: texts.join(tokens.note(each))) if TEXT_KEY in text else tokens.note
+        document = json.loads(with_stand_ins(text), object_hook=hook)
         check_format(document, path)
         _File.check(document, "the file")
         if text.count("{") + text.count("[") > MAX_DEPTH and is_deeper(document, MAX_DEPTH):
@@ -110,7 +114,9 @@ def read_recording(path: Path) -> Recording:
     except ValueError as error:
         raise damaged(path, str(error)) from None
     order, state = document.get("call_order", {}), document.get("end_state")
-    return Recording(document["recorded_from"], document["attempts"], exchanges, order, state)
+    return Recording(
+        document["recorded_from"], document["attempts"], exchanges, order, state, digest(text)[:16]
+    )
 
 
 def _exchange(stored: Any, position: int, unpacker: Unpacker) -> Exchange:

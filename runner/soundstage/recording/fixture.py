@@ -13,7 +13,7 @@ from soundstage.core.evidence import Evidence
 from soundstage.core.record import Miss
 from soundstage.recording.diff import comparable, differences, fits, identical, key
 from soundstage.recording.explain_miss import Subject, explain
-from soundstage.recording.file import Exchange, read_recording
+from soundstage.recording.file import Exchange, Recording, read_recording
 from soundstage.recording.made_up import reverse
 from soundstage.recording.scrub import Scrubber
 from soundstage.recording.stand_ins import around_stand_ins
@@ -64,12 +64,16 @@ class NoAnswer(Exception):
     """The fixture cannot answer a request. The evidence already says why."""
 
 
-@dataclass(slots=True)
+@dataclass
 class _Entry(Generic[T]):
-    request: Json
+    stored: Json
     answer: T
-    key: bytes
+    matcher: Matcher
     used: bool = False
+
+    @cached_property
+    def request(self) -> Json:
+        return self.matcher.canonical(self.stored)
 
 
 class Fixture(Generic[T]):
@@ -81,9 +85,9 @@ class Fixture(Generic[T]):
         """Set when there is no file."""
         self.error: str | None = None
         """Set when the file cannot be used."""
-        self._asked: Counter[bytes] = Counter()
         self._entries: list[_Entry[T]] = []
-        self._by_key: dict[bytes, list[_Entry[T]]] = defaultdict(list)
+        self._refused: Counter[int] = Counter()
+        """How often a request came when its answers were used up, by the id of the first of them."""
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -97,17 +101,20 @@ class Fixture(Generic[T]):
         try:
             attempts, exchanges = read(path)
             self.add(exchanges)
-        except (SoundstageError, ScenarioError) as error:
+        except SoundstageError as error:
             self.error = str(error)
             self._evidence.add_error(self.error)
         else:
             self._evidence.attempts = max(self._evidence.attempts or 0, attempts)
 
     def add(self, exchanges: Iterable[tuple[Json, T]]) -> None:
-        """Add canonical requests with their answers."""
-        for entry in [_Entry(request, answer, self.matcher.key(request)) for request, answer in exchanges]:
-            self._entries.append(entry)
-            self._by_key[entry.key].append(entry)
+        """Add stored requests with their answers, before any is asked for."""
+        self._entries += [_Entry(request, answer, self.matcher) for request, answer in exchanges]
+
+    def take_next(self, request: Json) -> T | None:
+        """The first answer left, if this is exactly its request. Most are, and then nothing is reduced."""
+        due = next((entry for entry in self._entries if not entry.used), None)
+        return self._use(due) if due and identical(due.stored, request) else None
 
     def take(self, request: Json, narrow: Narrow[T] | None = None) -> T:
         """The next answer to a request. Raises `NoAnswer` after noting the reason in the evidence."""
@@ -125,6 +132,8 @@ class Fixture(Generic[T]):
 
     def match(self, request: Json, *, repeat: bool = False, narrow: Narrow[T] | None = None) -> T | Miss:
         """Like `take`, but returns a miss without noting it. With `repeat`, the last answer is reused."""
+        if not narrow and (answer := self.take_next(request)):
+            return answer
         asked, alike = self._alike(request)
         if not alike:
             return self._explain(asked)
@@ -132,10 +141,10 @@ class Fixture(Generic[T]):
             if isinstance(places := narrow([(each.answer, each.used) for each in alike]), Miss):
                 return places
             alike = [alike[place] for place in places]
-        self._asked[alike[0].key] += 1
         entry = next((entry for entry in alike if not entry.used), alike[-1] if repeat else None)
         if entry is None:
-            counts = f"recorded {len(alike)}, asked {self._asked[alike[0].key]}"
+            self._refused[id(alike[0])] += 1
+            counts = f"recorded {len(alike)}, asked {len(alike) + self._refused[id(alike[0])]}"
             reason = f"{self.matcher.kind(asked)} came more often than it was recorded: {counts}"
             return Miss(self.matcher.source, reason)
         return self._use(entry)
@@ -146,14 +155,11 @@ class Fixture(Generic[T]):
             return None
         return next((self._use(entry) for entry in self._alike(request)[1] if not entry.used), None)
 
-    def rematched(self, matcher: Matcher, request_of: Callable[[T], Json]) -> "Fixture[T]":
+    def rematched(self, matcher: Matcher) -> "Fixture[T]":
         """The answers that are left, matched in another way."""
         fixture = Fixture[T](matcher, self._evidence)
-        fixture.add((matcher.canonical(request_of(answer)), answer) for _, answer in self.unused())
+        fixture.add((entry.stored, entry.answer) for entry in self._entries if not entry.used)
         return fixture
-
-    def recorded(self) -> list[tuple[Json, T]]:
-        return [(entry.request, entry.answer) for entry in self._entries]
 
     def holds(self, request: Json) -> bool:
         """Whether an answer to a request is waiting."""
@@ -165,8 +171,16 @@ class Fixture(Generic[T]):
 
     def _use(self, entry: _Entry[T]) -> T:
         entry.used = True
-        self.matcher.scrubber.made_up.note_replayed(entry.request, entry.answer)
+        if (made_up := self.matcher.scrubber.made_up).learned is not None:
+            made_up.note_replayed(entry.request, entry.answer)
         return entry.answer
+
+    @cached_property
+    def _by_key(self) -> dict[bytes, list[_Entry[T]]]:
+        by_key = defaultdict(list)
+        for entry in self._entries:
+            by_key[self.matcher.key(entry.request)].append(entry)
+        return by_key
 
     @cached_property
     def _masked_entries(self) -> list[tuple[Any, _Entry[T]]]:
@@ -175,10 +189,6 @@ class Fixture(Generic[T]):
 
     def _alike(self, request: Json) -> tuple[Json, list[_Entry[T]]]:
         """The request as it is compared, and the entries that differ in secrets and made-up values alone."""
-        # Most requests are the next recorded one as it stands, which is already reduced.
-        due = next((entry for entry in self._entries if not entry.used), None)
-        if due and isinstance(due.answer, Exchange) and identical(due.answer.request, request):
-            return due.request, self._by_key[due.key]
         request = self.matcher.canonical(request)
         same = self._by_key.get(self.matcher.key(request), [])
         if not all(entry.used for entry in same):
@@ -244,17 +254,18 @@ def add_miss(miss: Miss, evidence: Evidence) -> None:
         misses.append(miss)
 
 
-def load_http_fixture(path: Path, matcher: Matcher, evidence: Evidence) -> Fixture[Exchange]:
-    """Load `model.json` or `http-NAME.json`."""
+class HttpFixture(Fixture[Exchange]):
+    """`model.json` or `http-NAME.json`."""
 
-    def read(path: Path) -> tuple[int, list[tuple[Json, Exchange]]]:
-        recording = read_recording(path)
-        evidence.call_order |= recording.call_order
-        return recording.attempts, [(matcher.canonical(each.request), each) for each in recording.exchanges]
+    def __init__(self, path: Path, matcher: Matcher, evidence: Evidence) -> None:
+        super().__init__(matcher, evidence)
+        self.recording: Recording | None = None
+        self.load(path, self._read)
 
-    fixture = Fixture[Exchange](matcher, evidence)
-    fixture.load(path, read)
-    return fixture
+    def _read(self, path: Path) -> tuple[int, list[tuple[Json, Exchange]]]:
+        self.recording = recording = read_recording(path)
+        self._evidence.call_order |= recording.call_order
+        return recording.attempts, [(each.request, each) for each in recording.exchanges]
 
 
 def report_unused(fixture: Fixture[Exchange], summary: Callable[[Json], str], evidence: Evidence) -> None:

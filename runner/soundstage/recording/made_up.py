@@ -93,8 +93,7 @@ class MadeUpValues:
 
     def note_replayed(self, request: Any, answer: Any) -> None:
         """A recorded value that this trial has sent or been given is one that did not change."""
-        if self.learned is not None:
-            self._replayed.append((request, answer))
+        self._replayed.append((request, answer))
 
     def new_pairs(self, recorded: Any, asked: Any) -> dict[str, str]:
         """The recorded values in whose place a request has newly made-up ones. The rest may differ too."""

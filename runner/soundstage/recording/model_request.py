@@ -1,6 +1,8 @@
 """Reduces a model request to the parts that count, the same for every protocol, and names those parts."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import takewhile
 from typing import Any
 
 from soundstage.core.phrases import truncate_middle
@@ -28,8 +30,7 @@ def model_matcher(scrubber: Scrubber, ignore: Sequence[str], *, messages_only: b
 
 def canonical(stored: Json) -> Json:
     """A stored request as a conversation's parts or, for any other endpoint, as its body."""
-    provider, path = provider_at(stored.get("provider", ""), stored["path"]), stored["path"].rstrip("/")
-    path, model = split_model(split_version(path)[1])
+    provider, (path, model) = provider_at(stored.get("provider", ""), stored["path"]), _split(stored["path"])
     query = mapping(stored.get("query")).items()
     result: Json = {
         "endpoint": f"{stored['method']} {provider}{path}",
@@ -39,6 +40,20 @@ def canonical(stored: Json) -> Json:
     if form := find_form(path, stored.get("json")):
         return result | {"model": model or stored["json"].get("model")} | form.parts(stored["json"])
     return result | {"body": stored_body(stored)}
+
+
+def without_conversation(stored: Json) -> Json | None:
+    """A stored request with no messages after its system prompt. None for any other endpoint."""
+    if (form := find_form(_split(stored["path"])[0], body := stored.get("json"))) is None:
+        return None
+    if not isinstance(messages := mapping(body).get(form.messages), list):
+        return stored
+    return stored | {"json": stored["json"] | {form.messages: list(takewhile(is_system, messages))}}
+
+
+@lru_cache(maxsize=64)
+def _split(path: str) -> tuple[str, str | None]:
+    return split_model(split_version(path.rstrip("/"))[1])
 
 
 def _without_prompt(stored: Json) -> Json:

@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 from soundstage.core.errors import SoundstageError
-from soundstage.recording.folder import fixture_files
+from soundstage.recording.folder import MODEL_FILE, fixture_files
 from soundstage.system.files import read_text
 
 _FIRST_KEY = re.compile(r'\A\{(\s*)"format": \d+,')
@@ -22,12 +22,16 @@ def recorded_time(folder: Path) -> datetime | None:
 
 def recorded_time_and_seed(folder: Path) -> tuple[datetime | None, str | None]:
     """Only a fixture that was kept from a benchmark has a seed of its own."""
-    # In reverse, `model.json` comes first.
-    for path in reversed(fixture_files(folder)):
+    for path in _model_first(folder):
         with suppress(SoundstageError, ValueError, TypeError, AttributeError, RecursionError):
             header = _header(read_text(path))
             return datetime.fromisoformat(header["now"]) if header.get("now") else None, header.get("seed")
     return None, None
+
+
+def _model_first(folder: Path) -> Iterator[Path]:
+    yield folder / MODEL_FILE
+    yield from reversed(fixture_files(folder))
 
 
 def _header(text: str) -> Any:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -75,6 +76,7 @@ def read_yaml_text(path: Path) -> str:
     return text
 
 
+@lru_cache(maxsize=4096)
 def plain_scalar(text: str) -> Any:
     """What a scalar with no quotes and no tag stands for."""
     if text in _WORDS:

@@ -52,6 +52,7 @@ _SHAPES = {
     ".eyJ": r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}",
     "PRIVATE KEY-": r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*(?:-[^-]+){0,8}-----END [A-Z ]*PRIVATE KEY-----",
 }
+_ENCODED_SIGNS = [sign.encode() for sign in _SHAPES]
 # A shape starts a word, so that none is found inside base64, such as an image or a reasoning signature.
 _WORD_START = r"(?:(?<![\w+-])(?<![A-Za-z0-9+]{12}/)|(?<=\\[nrt]))"
 
@@ -61,6 +62,17 @@ def is_secret_name(name: str) -> bool:
     """Whether a variable, header, query parameter or field is named like a credential."""
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|\W", "_", name).upper()
     return bool(_SECRET_NAME.search(words)) and not _ABOUT_A_SECRET.search(words)
+
+
+@lru_cache(maxsize=1024)
+def _header_kind(name: str) -> str | None:
+    """`cookie`, `set-cookie`, `account` or `credential`. None for a header with nothing to hide."""
+    if (name := name.lower()) in ("cookie", "set-cookie"):
+        return name
+    if _ACCOUNT_HEADER.search(name):
+        return "account"
+    is_credential = is_secret_name(name) and "ratelimit" not in name and not name.startswith("sec-")
+    return "credential" if is_credential else None
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -128,15 +140,14 @@ class Redactor:
     def add_headers(self, headers: Iterable[tuple[str, str]]) -> None:
         """Hide the credentials, cookies and account ids that these HTTP headers carry."""
         for name, value in headers:
-            name = name.lower()
-            if name in ("cookie", "set-cookie"):
-                for cookie in value.split(";")[: 1 if name == "set-cookie" else None]:
-                    self._add_passing(cookie.split("=", 1)[-1].strip('" '))
-            elif _ACCOUNT_HEADER.search(name):
+            if (kind := _header_kind(name)) is None:
+                continue
+            if kind == "account":
                 self._add_passing(value)
-            elif value.startswith("AWS4-"):
-                continue  # A signature is good for one request alone, and each request has another.
-            elif is_secret_name(name) and "ratelimit" not in name and not name.startswith("sec-"):
+            elif kind != "credential":
+                for cookie in value.split(";")[: 1 if kind == "set-cookie" else None]:
+                    self._add_passing(cookie.split("=", 1)[-1].strip('" '))
+            elif not value.startswith("AWS4-"):  # Each request has a signature of its own.
                 self.add(value.strip().rpartition(" ")[2])
 
     def _add_passing(self, value: str) -> None:
@@ -197,8 +208,8 @@ class Redactor:
 
     def suspects_json(self, encoded: bytes) -> bool:
         """The same for JSON in UTF-8, which need not be decoded for it."""
-        signs = (each.encode("utf-8", "surrogatepass") for each in (*self._secrets, *_SHAPES))
-        return bool(self._patterns) or any(map(encoded.__contains__, signs))
+        secrets = (each.encode("utf-8", "surrogatepass") for each in self._secrets)
+        return bool(self._patterns) or any(map(encoded.__contains__, (*secrets, *_ENCODED_SIGNS)))
 
 
 def may_hide(mark: str, text: str) -> bool:

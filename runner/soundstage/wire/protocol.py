@@ -112,7 +112,8 @@ class WireProtocol(ABC):
 def with_pricing(usage: Usage, **pricing: int | str) -> Usage:
     """The usage with those counts and tiers that make a call cost other than usual."""
     usual = (0, "", "auto", "default", "standard", "on_demand")
-    return replace(usage, pricing={name: each for name, each in pricing.items() if each not in usual} or None)
+    unusual = {name: each for name, each in pricing.items() if each not in usual}
+    return replace(usage, pricing=unusual) if unusual else usage
 
 
 def with_body(http: Request, body: Json) -> Request:

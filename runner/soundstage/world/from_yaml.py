@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 from soundstage.core.conversation import ToolSpec
@@ -114,7 +115,9 @@ async def _pause(seconds: float) -> None:
         await asyncio.sleep(seconds)
 
 
+@lru_cache(maxsize=1024)
 def tool_schema(tool: Tool) -> dict[str, Any]:
+    """The JSON Schema of its arguments, which callers share and must not change."""
     if tool.json_schema is not None:
         return {"type": "object", **standard_schema(tool.json_schema)}
     in_route = dict.fromkeys(re.findall(r"\{(\w+)\}", tool.route), "string") if tool.route else {}

@@ -18,7 +18,7 @@ from soundstage.recording.closest_prompt import closest_prompts, is_one_prompt
 from soundstage.recording.diff import comparable, fits
 from soundstage.recording.explain_miss import explain
 from soundstage.recording.file import Exchange, Recording, read_recording
-from soundstage.recording.fixture import Fixture, NoAnswer, add_miss, load_http_fixture, report_unused
+from soundstage.recording.fixture import Fixture, HttpFixture, NoAnswer, add_miss, report_unused
 from soundstage.recording.folder import MODEL_FILE
 from soundstage.recording.model_request import PROMPT_PARTS, canonical, model_matcher, subject, summary
 from soundstage.recording.prompts import describe_replay
@@ -38,39 +38,48 @@ class FixtureSource:
         self._rules, self._scrubber, self._evidence = rules, scrubber, evidence
         self._turns: list[ModelTurn] = []
         matcher = model_matcher(scrubber, rules.ignore, messages_only=rules.match == "messages")
-        self._path = folder / MODEL_FILE
-        self._fixture = self._whole = load_http_fixture(self._path, matcher, evidence)
+        fixture = HttpFixture(folder / MODEL_FILE, matcher, evidence)
+        self._fixture: Fixture[Exchange] = fixture
+        self._recording = fixture.recording
         self._new_prompt: Json | None = None
         """The first prompt that missed. From then on, the answers that are left match on messages alone."""
         if self._fixture.missing:
             add_miss(self._fixture.missing, evidence)
 
     async def answer(self, call: ModelCall) -> Response:
-        request = scrubbed(_stored_request(call, self._scrubber), self._scrubber)
+        request = _stored_request(call, self._scrubber)
+        try:
+            exchange = self._fixture.take_next(request) or self._find(scrubbed(request, self._scrubber), call)
+        except NoAnswer as refusal:
+            return final_error(call.reply_protocol, str(refusal))
+        if call.turn:
+            self._turns.append(call.turn)
+        return await replayed(exchange.response, self._scrubber)
+
+    def _find(self, request: Json, call: ModelCall) -> Exchange:
+        """Raises `NoAnswer`."""
         by_messages = self._rules.match == "messages" or self._new_prompt
         prompt = self._prompt(request) if by_messages else None
         misses = len(self._evidence.misses)
         try:
             exchange = self._fixture.take(request, partial(self._conversation, prompt) if prompt else None)
-        except NoAnswer as refusal:
+        except NoAnswer:
             first_miss = not (prompt or misses) and self._evidence.misses
             if not (first_miss and (old := self._go_on(request, call))):
-                return final_error(call.reply_protocol, str(refusal))
+                raise
             exchange, prompt = old, self._new_prompt
         if prompt and self._new_prompt:
             made_up = self._scrubber.made_up
             made_up.add(made_up.new_pairs(self._prompt(exchange.request), prompt))
         elif prompt:
             self._warn_of_drift(self._prompt(exchange.request), prompt)
-        if call.turn:
-            self._turns.append(call.turn)
-        return await replayed(exchange.response, self._scrubber)
+        return exchange
 
     def _go_on(self, request: Json, call: ModelCall) -> Exchange | None:
         """After the first miss, find the answer to the same messages. The miss stays, and so it is stale."""
         evidence, prompt = self._evidence, self._prompt(request)
         matcher = model_matcher(self._scrubber, self._rules.ignore, messages_only=True)
-        rest = self._fixture.rematched(matcher, lambda exchange: exchange.request)
+        rest = self._fixture.rematched(matcher)
         found = rest.match(request, narrow=partial(self._conversation, prompt))
         if isinstance(found, Miss):
             return None
@@ -96,12 +105,10 @@ class FixtureSource:
         report_unused(self._fixture, summary, self._evidence)
         if not self._fixture.missing:
             self._evidence.recorded_calls = [(call.name, call.arguments) for call in self._recorded_calls()]
-        if not (self._fixture.missing or self._fixture.error):
-            loose = self._rules.match == "messages"
-            requests = (canonical(each.request) if loose else parts for parts, each in self._whole.recorded())
+        if self._recording:
             asked = self._new_prompt and self._scrubber.made_up.recorded.value(self._new_prompt)
             transcript = self._evidence.transcript
-            self._evidence.replayed = describe_replay(self._path, requests, self._scrubber, transcript, asked)
+            self._evidence.replayed = describe_replay(self._recording, self._scrubber, transcript, asked)
 
     def _recorded_calls(self) -> list[ToolCall]:
         """The recorded tool calls in the order served. The file does not order separate conversations."""
@@ -155,7 +162,7 @@ class RecordingSource:
         if any(mapping(each.request.get("json")).get("previous_response_id") for each in whole):
             whole = []  # The provider's own copy of the conversation may be gone, or have another prompt.
         self._reusable = Fixture[Exchange](model_matcher(scrubber, rules.ignore), Evidence())
-        self._reusable.add((canonical(each.request), each) for each in whole)
+        self._reusable.add((each.request, each) for each in whole)
         self._hosts: dict[str, set[str]] = {}
         self.reused: list[ModelTurn] = []
         self.call_order: Callable[[], dict[str, list[int]]] = dict

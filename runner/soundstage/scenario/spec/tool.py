@@ -77,6 +77,10 @@ class Tool(Case):
     )
     cases: list[Case] | None = Field(None, min_length=1, description="The first that matches answers.")
 
+    def __hash__(self) -> int:
+        """By identity. Scenarios share their equal tools, so what follows from one can be cached."""
+        return id(self)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         if self.json_schema is not None and self.parameters:
