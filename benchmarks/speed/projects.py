@@ -12,6 +12,7 @@ from pathlib import Path
 
 SUBJECTS = Path(__file__).resolve().parent / "subjects"
 ENTRY = {"entry": "agent:run", "python": sys.executable}
+NODE_ENTRY = {"entry": "agent.mjs:run"}
 COMMAND = {"command": [sys.executable, "-IS", "command.py"]}
 _UV_INSTALL = ("uv", "pip", "install", "-q", f"openai=={version('openai')}", "--python")
 _NODE_EXAMPLE = SUBJECTS.parents[2] / "examples" / "vercel_agent"
@@ -108,8 +109,19 @@ def install_node_packages() -> None:
 
 def node(folder: Path, count: int) -> Path:
     """The discount scenarios with an AI SDK agent, on the packages that the example pins."""
-    discount(folder, count, {"entry": "agent.mjs:run"})
+    discount(folder, count, NODE_ENTRY)
     (folder / "node_modules").symlink_to(_NODE_EXAMPLE / "node_modules")
+    return folder
+
+
+def pairs(folder: Path, count: int, agent: object, now: str | None) -> Path:
+    """Each discount scenario twice: as `N`, and as `N-unsealed`, with an agent of its own."""
+    node(folder, 0)
+    (folder / "soundstage.yaml").write_text(json.dumps({"agent": agent, "now": now}))
+    for number in range(count):
+        scenario = _DISCOUNT.replace("ORDER", f"A-{number}")
+        (folder / "scenarios" / f"{number}.yaml").write_text(scenario + "agent: {env: {SEALED: 1}}")
+        (folder / "scenarios" / f"{number}-unsealed.yaml").write_text(scenario + "agent: {env: {SEALED: 0}}")
     return folder
 
 

@@ -6,14 +6,16 @@ Usage: python benchmarks/speed/run.py [--peers | --peer NAME...] [--rounds N] [-
 import argparse
 import json
 import os
+import py_compile
 import shutil
-import statistics
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from statistics import median
 from types import ModuleType
 
 import node_peers
@@ -31,6 +33,8 @@ from timing import (
     side_by_side,
     watching,
 )
+
+from soundstage.agents.startup_hooks import STARTUP
 
 SCRIPTED = (SOUNDSTAGE, "run", "--tier", "deterministic")
 REPLAYED = (SOUNDSTAGE, "run", "--tier", "replay")
@@ -96,20 +100,21 @@ def command(bench: Bench) -> None:
 
 
 def sealing(bench: Bench) -> None:
-    for name, agent, count in (
-        ("a warm agent", projects.ENTRY, 1000),
-        ("a Python command", {"command": [sys.executable, "command.py"]}, 100),
-    ):
-        works = {}
-        for size in (1, count + 1):
-            folder = projects.discount(bench.scratch / f"sealing{count}-{size}", size, agent)
-            works[f"ours{size}"] = Work(folder, [[*SCRIPTED, "--jobs", 1]])
-            works[f"bare{size}"] = Work(folder, [[sys.executable, "unsealed.py", *SCRIPTED[1:], "--jobs", 1]])
-        found = side_by_side(works, bench.rounds)
-        ours, bare = (
-            (found[f"{x}{count + 1}"].seconds - found[f"{x}1"].seconds) / count for x in ("ours", "bare")
-        )
-        print(f"sealing {name}: {(ours - bare) * 1e3:.1f} ms added to a trial of {bare * 1e3:.1f} ms")
+    """The median difference between a sealed trial and the unsealed one that follows it."""
+    py_compile.compile(str(STARTUP / "sitecustomize.py"))  # As `pip install` does.
+    agents = {
+        "a warm Python agent": (projects.ENTRY, 300),
+        "a warm Node agent": (projects.NODE_ENTRY, 300),
+        "a Python command": ({"command": [sys.executable, "command.py"]}, 100),
+    }
+    for (name, (agent, count)), now in product(agents.items(), (None, "2025-03-14T09:00:00Z")):
+        folder = projects.pairs(bench.scratch / f"{name} {bool(now)}", count * bench.rounds, agent, now)
+        measure(Work(folder, [[sys.executable, "sealed_or_not.py", *SCRIPTED[1:], "--jobs", 1]]))
+        seconds = json.loads((folder / "seconds.json").read_bytes())
+        pairs = [(seconds[each], seconds[f"{each}-unsealed"]) for each in seconds if each.isdecimal()]
+        added, bare = median(ours - bare for ours, bare in pairs), median(bare for _, bare in pairs)
+        clock = "a set clock" if now else "the real clock"
+        print(f"sealing {name}, with {clock}: {added * 1e3:.2f} ms added to a trial of {bare * 1e3:.1f} ms")
     folder = projects.caught(bench.scratch / "caught", 100 * bench.rounds)
     measure(Work(folder, [SCRIPTED]))
     trial = json.loads((folder / "soundstage-results" / "trials.jsonl").read_bytes())
@@ -151,7 +156,7 @@ def watch(bench: Bench, count: int = 100) -> None:
             wait_for(f"{status} {scenario.stem} ")
             seconds[kind].append(time.perf_counter() - started)
             wait_for("Watching")
-    edited, changed, plain = map(statistics.median, seconds.values())
+    edited, changed, plain = map(median, seconds.values())
     print(
         f"--watch on {count} scenarios: an edited scenario's result after {edited:.2f} s, and a failure's"
         f" after an edit of the agent {changed:.2f} s; a plain run of that one scenario {plain:.2f} s"
@@ -308,7 +313,7 @@ def main() -> None:
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     parts, names = arguments.parts or list(PARTS), list(PEERS) if arguments.peers else arguments.peer
     versions = [f"{name} {PEERS[name].install(name)}" for name in names]
-    if "node" in parts:
+    if {"node", "sealing"} & set(parts):
         projects.install_node_packages()
     if "bytecode" in parts:
         projects.fill_uv_cache()

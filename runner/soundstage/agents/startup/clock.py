@@ -6,7 +6,6 @@ so that a loop which waits for a deadline ends. Monotonic clocks are untouched.
 
 from __future__ import annotations
 
-import gc
 import mmap
 import os
 import sys
@@ -14,12 +13,11 @@ import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    import datetime
     from collections.abc import Callable
     from types import FrameType
     from typing import Any
-else:
-    import _datetime as datetime  # The classes without their slow Python versions.
+
+    AfterImport = Callable[[str, Callable[[Any], None]], None]
 
 STILL_SECONDS = 0.5
 """How long the same code must keep reading the clock before it runs."""
@@ -28,6 +26,8 @@ STILL_ROUNDS = 20
 _FRAMES = 12
 _IMPORTING = "<frozen importlib._bootstrap>"
 _LIBRARY = ("site-packages", "dist-packages", "<frozen ", os.path.dirname(os.__file__))
+_replaced: list[object] = []
+"""The real methods, which Python's caches hold without owning them."""
 
 
 class Clock:
@@ -72,7 +72,13 @@ class _Replacement:
         return str(self.__wrapped__.__name__)
 
 
-def replace_clock(current: Callable[[list[FrameType], bool], Clock | None]) -> None:
+def _at_once(name: str, patch: Callable[[Any], None]) -> None:
+    patch(__import__(name))
+
+
+def replace_clock(
+    current: Callable[[list[FrameType], bool], Clock | None], after_import: AfterImport = _at_once
+) -> None:
     """Make `time` and `datetime` read the clock that `current` gives, or the real one when it gives none."""
     real = dict(vars(time))
 
@@ -90,6 +96,26 @@ def replace_clock(current: Callable[[list[FrameType], bool], Clock | None]) -> N
         seconds, offset = read() if seconds is None else (seconds, None)
         return real["localtime"](seconds) if offset is None else real["gmtime"](seconds + offset)
 
+    functions: dict[str, Callable[..., Any]] = {
+        "time": lambda: read(calendar=False)[0],
+        "time_ns": time_ns,
+        "localtime": localtime,
+        "gmtime": lambda seconds=None: real["gmtime"](read()[0] if seconds is None else seconds),
+        "ctime": lambda seconds=None: real["asctime"](localtime(seconds)),
+        "asctime": lambda *moment: real["asctime"](*(moment or [localtime()])),
+        "strftime": lambda pattern, *moment: real["strftime"](pattern, *(moment or [localtime()])),
+    }
+    for name, function in functions.items():
+        setattr(time, name, _Replacement("time", real[name], function))
+    after_import("_datetime", lambda datetime: _replace_methods(datetime, read, localtime))
+
+
+def _replace_methods(
+    datetime: Any, read: Callable[[], tuple[float, int | None]], localtime: Callable[[], Any]
+) -> None:
+    """The classes stay the real ones, which pydantic and other compiled code check for."""
+    import gc
+
     def now(cls: Any, tz: Any = None) -> Any:
         seconds, offset = read()
         if tz is None and offset is not None:
@@ -102,21 +128,9 @@ def replace_clock(current: Callable[[list[FrameType], bool], Clock | None]) -> N
     def today(cls: Any) -> Any:
         return now(cls) if issubclass(cls, datetime.datetime) else cls(*localtime()[:3])
 
-    functions: dict[str, Callable[..., Any]] = {
-        "time": lambda: read(calendar=False)[0],
-        "time_ns": time_ns,
-        "localtime": localtime,
-        "gmtime": lambda seconds=None: real["gmtime"](read()[0] if seconds is None else seconds),
-        "ctime": lambda seconds=None: real["asctime"](localtime(seconds)),
-        "asctime": lambda *moment: real["asctime"](*(moment or [localtime()])),
-        "strftime": lambda pattern, *moment: real["strftime"](pattern, *(moment or [localtime()])),
-    }
-    for name, function in functions.items():
-        setattr(time, name, _Replacement("time", real[name], function))
-    # The classes stay the real ones, which pydantic and other compiled code check for.
     for owner, method in ((datetime.datetime, now), (datetime.datetime, utcnow), (datetime.date, today)):
         attributes = gc.get_referents(vars(owner))[0]
-        real[method.__name__] = attributes[method.__name__]  # Python's caches hold it without owning it.
+        _replaced.append(attributes[method.__name__])
         attributes[method.__name__] = classmethod(method)
     (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
 
@@ -223,7 +237,7 @@ def _set_variables(now: str, start: str, offset: str, zone: str) -> None:
         time.tzset()
 
 
-def _seed_random(random: Any) -> None:
+def seed_random(random: Any) -> None:
     # A module of the agent's own may have this name.
     generator = getattr(getattr(random, "random", None), "__self__", None)
     if generator is None:
@@ -270,13 +284,13 @@ def _restart_without_faketime(library: str) -> None:
     os.execv(sys.executable, [os.fsencode(sys.executable), *arguments[1:]])
 
 
-_trial = _Trial()
-if __name__ == "_soundstage_clock" and "SOUNDSTAGE_CLOCK" in os.environ:
+def install(after_import: AfterImport) -> None:
     if "SOUNDSTAGE_FAKETIME" in os.environ:
         _restart_without_faketime(os.environ.pop("SOUNDSTAGE_FAKETIME"))
     _trial.refresh()
-    replace_clock(_trial.clock)
-    sys.modules["sitecustomize"]._load_hook("imports")
-    sys.modules["_soundstage_imports"].after_import("random", _seed_random)
+    replace_clock(_trial.clock, after_import)
     if "PORT" in os.environ:
         _follow_at_each_connection()
+
+
+_trial = _Trial()
