@@ -28,5 +28,5 @@ async def run_and_explain(context: RunContext, lane: Lane, planned: PlannedTrial
     if result.record.status == "stale":
         from soundstage.commands.stale import explain_stale
 
-        await explain_stale(context, lane, planned, result.record)
+        await explain_stale(context, lane, planned, result)
     return result

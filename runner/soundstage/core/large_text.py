@@ -1,7 +1,8 @@
 """Looking through JSON values that may hold megabytes of text, without encoding or copying them."""
 
 import hashlib
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, AnyStr
 
 LARGE = 2**18
 _SEQUENCES = (list, tuple)
@@ -28,6 +29,12 @@ def texts(value: Any) -> list[str]:
     every = list(map(str, leaves(value)))
     large = [each for each in every if len(each) >= LARGE]
     return ["\n".join([each for each in every if len(each) < LARGE] if large else every), *large]
+
+
+def holds_any(text: AnyStr, parts: Iterable[AnyStr]) -> bool:
+    if len(text) >= LARGE:  # One character is found, or missed, far sooner than several.
+        parts = (part for part in parts if all(each in text for each in part))
+    return any(map(text.__contains__, parts))
 
 
 def digest(text: str) -> str:

@@ -91,11 +91,14 @@ class TextJoiner:
     def join(self, stored: Json) -> Any:
         if len(stored) != 1 or not (key := next(iter(stored))).startswith(TEXT_KEY):
             return stored
-        if not isinstance(stored[key], list) or not all(isinstance(each, str) for each in stored[key]):
+        if not isinstance(stored[key], list) or set(map(type, stored[key])) - {str}:
             raise ValueError(f"`{key}` is not a list of lines")
-        lines = [line for each in stored[key] for line in self._expanded(each)]
+        lines = stored[key]
+        if MARK in (text := "".join(lines)):
+            lines = [line for each in lines for line in self._expanded(each)]
+            text = "".join(lines)
         self._texts[key.removeprefix(TEXT_KEY)] = lines
-        return "".join(lines)
+        return text
 
     def _expanded(self, line: str) -> list[str]:
         if not (found := _REFERENCE.fullmatch(line)):

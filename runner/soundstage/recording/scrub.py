@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from soundstage.core.large_text import texts
+from soundstage.core.large_text import holds_any, texts
 from soundstage.recording.made_up import MadeUpValues
 from soundstage.system.redaction import ANY_MARK, Redactor, map_text, spellings
 
@@ -47,7 +47,7 @@ class Scrubber:
         """What each mark has stood for in this trial."""
 
     @cached_property
-    def _marks(self) -> list[tuple[str, str]]:
+    def _marks(self) -> dict[str, str]:
         """Each spelling of each value with its mark, longest first, since one value may lie in another."""
         marks = {
             spelling: f"{MARK}{name}}}}}"
@@ -55,11 +55,11 @@ class Scrubber:
             if len(value) > 1
             for spelling in spellings(value)
         }
-        return sorted(marks.items(), key=lambda pair: -len(pair[0]))
+        return dict(sorted(marks.items(), key=lambda pair: -len(pair[0])))
 
     def text(self, text: str) -> str:
         """Text as a fixture holds it."""
-        for value, mark in self._marks:
+        for value, mark in self._marks.items():
             if value in text:
                 text = _replace_whole(text, value, mark)
         return self.redactor.text(text, lambda mark, secret: self._hidden[mark].add(secret))
@@ -70,10 +70,7 @@ class Scrubber:
 
     def suspects(self, value: Any) -> bool:
         """Whether a JSON value could hold something to take out. False is certain."""
-        return any(
-            self.redactor.suspects(text) or any(each in text for each, _ in self._marks)
-            for text in texts(value)
-        )
+        return any(self.redactor.suspects(text) or holds_any(text, self._marks) for text in texts(value))
 
     def restore_text(self, text: str) -> str:
         """Recorded text with this trial's paths and addresses, and the secrets that the trial has shown.

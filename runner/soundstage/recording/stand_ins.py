@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from soundstage.core.large_text import texts
+from soundstage.core.large_text import holds_any, texts
 
 UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 
@@ -45,7 +45,7 @@ def stand_in_kind(value: str) -> str | None:
 
 
 def has_stand_in(text: str) -> bool:
-    return any(start in text for start in _KIND_OF)
+    return holds_any(text, _KIND_OF)
 
 
 def around_stand_ins(change: Callable[[Any], Any], value: Any) -> Any:

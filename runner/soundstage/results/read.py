@@ -41,10 +41,6 @@ class Results:
     name: str = ""
     """The paths that were read, for messages."""
     places: dict[TrialKey, RecordLocation] = field(default_factory=dict, repr=False)
-    _last_read: dict[TrialKey, TrialRecord] = field(
-        default_factory=dict, init=False, repr=False, compare=False
-    )
-    """Each report asks for the same failure in turn, and it may be megabytes."""
 
     @property
     def gate(self) -> Gate | None:
@@ -90,10 +86,8 @@ class Results:
         """Read one trial's whole record. Raises `KeyError` for a key that is not in `by_key`."""
         trial = self.by_key[key]
         if trial.recorded:
-            if key not in self._last_read:
-                self._last_read = {key: self.places[key].record()}
             # The caller may change its record's lists and mappings, which the next one must not see.
-            kept = self._last_read[key]
+            kept = self.places[key].record()
             record = TrialRecord(*(copy(getattr(kept, each.name)) for each in fields(kept)))
         else:
             record = TrialRecord(trial.scenario, trial.tier, trial.trial, "error", reason=NO_RECORD)

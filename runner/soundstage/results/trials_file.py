@@ -31,6 +31,8 @@ class TrialFile:
         self.count = 0
         self.torn_line: int | None = None
         """The number of a last line that was cut off while it was written."""
+        self.last_parsed: dict[int, TrialRecord] = {}
+        """By its line. Each report asks for the same failure in turn, and it may be megabytes."""
         self.stream = _open(path)
         weakref.finalize(self, self.stream.close)
 
@@ -61,6 +63,7 @@ class TrialFile:
         if message := _value_error(record):
             raise SoundstageError(Problem(message, self.name, number))
         record.variant = record.variant or None
+        self.last_parsed = {number: record}
         return record
 
     def _lines(self) -> Iterator[tuple["RecordLocation", bytes]]:
@@ -89,7 +92,8 @@ class RecordLocation:
         return self.file.stream.read(self.size)
 
     def record(self) -> TrialRecord:
-        return self.file.parse(self.stored(), self.line)
+        """The record, which callers share and must not change."""
+        return self.file.last_parsed.get(self.line) or self.file.parse(self.stored(), self.line)
 
 
 def _value_error(record: TrialRecord) -> str | None:

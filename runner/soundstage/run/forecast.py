@@ -10,7 +10,7 @@ from soundstage.core.phrases import join_names, pluralize
 from soundstage.core.plan import Plan, PlannedTrial
 from soundstage.judge.panel import expected_charges
 from soundstage.providers.cost import Charge, UnknownPrice, estimate_tokens, total
-from soundstage.recording.file import Exchange, read_recording
+from soundstage.recording.file import Exchange, Recording, read_recording
 from soundstage.recording.folder import MODEL_FILE
 from soundstage.recording.model_request import canonical
 from soundstage.recording.response import recorded_answer
@@ -65,8 +65,13 @@ def _charges(context: RunContext, planned: PlannedTrial) -> list[Charge] | None:
     paths = (config.fixture_folder(planned.scenario, each) / MODEL_FILE for each in (planned.variant, None))
     if (path := next((path for path in paths if path.exists()), None)) is None:
         return None
+    return recorded_charges(context, planned, read_recording(path))
+
+
+def recorded_charges(context: RunContext, planned: PlannedTrial, recording: Recording) -> list[Charge]:
+    config = context.config
     model = config.spec.variants[planned.variant].model if planned.variant else None
-    charges = list(filter(None, (_charge(each, model) for each in read_recording(path).exchanges)))
+    charges = list(filter(None, (_charge(each, model) for each in recording.exchanges)))
     if planned.tier == "judge" and config.spec.judge:
         longest = max((charge.usage.total_tokens for charge in charges), default=0)
         rubric = context.scenario(planned).spec.rubric

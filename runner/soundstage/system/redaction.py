@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from soundstage.core.errors import ScenarioError
-from soundstage.core.large_text import LARGE, digest
+from soundstage.core.large_text import LARGE, digest, holds_any
 from soundstage.system.patterns import substitute
 
 REDACTED = "[REDACTED]"
@@ -19,7 +19,7 @@ ANY_MARK = re.compile(r"(\[REDACTED(?::[\w-]+)?\])")
 MIN_SECRET_LENGTH = 8
 
 _PASSING_KEPT = 256
-_signs_by_digest: dict[str, list[str]] = {}
+_signs_of_large: dict[tuple[int, int], list[str]] = {}
 _SECRET_NAME = re.compile(
     r"(?:^|_)(?:KEY|PAT|PASS|AUTH|AUTHORIZATION|CREDENTIALS?|COOKIE|SIG|SIGNATURE|JWT|DSN)(?:_|$)"
     r"|(?:APIKEY|TOKEN|SECRETS?|PASSWORD|PASSWD|PASSPHRASE)(?:_|$)"
@@ -105,11 +105,9 @@ def _signs_in(text: str) -> list[str]:
     """The keys of `_SHAPES` that a text holds. A large body comes by many times, and is scanned once."""
     if len(text) < LARGE:
         return [sign for sign in _SHAPES if sign in text]
-    if (name := digest(text)) not in _signs_by_digest:
-        # One character is found, or missed, far sooner than several.
-        possible = (sign for sign in _SHAPES if all(map(text.__contains__, sign)))
-        _signs_by_digest[name] = [sign for sign in possible if sign in text]
-    return _signs_by_digest[name]
+    if (name := (len(text), hash(text))) not in _signs_of_large:
+        _signs_of_large[name] = [sign for sign in _SHAPES if holds_any(text, [sign])]
+    return _signs_of_large[name]
 
 
 class Redactor:
@@ -204,12 +202,12 @@ class Redactor:
 
     def suspects(self, text: str) -> bool:
         """Whether a text could hold a secret. False is certain."""
-        return bool(self._patterns) or any(map(text.__contains__, self._secrets)) or bool(_signs_in(text))
+        return bool(self._patterns) or holds_any(text, self._secrets) or bool(_signs_in(text))
 
     def suspects_json(self, encoded: bytes) -> bool:
         """The same for JSON in UTF-8, which need not be decoded for it."""
         secrets = (each.encode("utf-8", "surrogatepass") for each in self._secrets)
-        return bool(self._patterns) or any(map(encoded.__contains__, (*secrets, *_ENCODED_SIGNS)))
+        return bool(self._patterns) or holds_any(encoded, (*secrets, *_ENCODED_SIGNS))
 
 
 def may_hide(mark: str, text: str) -> bool:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 from soundstage.agents.agent import Agent
 from soundstage.checks.harm import find_harm
@@ -35,6 +36,9 @@ from soundstage.trial.user import user_of
 from soundstage.world.build import World, build_world
 from soundstage.world.workspace import Snapshot, artifacts, fill_workspace
 
+if TYPE_CHECKING:
+    from soundstage.recording.file import Recording
+
 _WITH_FIXTURE = ("fixture", "record")
 
 
@@ -47,6 +51,11 @@ class TrialResult:
     placeholders: Mapping[str, str] = field(default_factory=dict)
     _services: TrialServices | None = None
     _time_and_seed: tuple[datetime | None, str | None] = (None, None)
+
+    @property
+    def replayed(self) -> "Recording | None":
+        """The model's fixture, if the trial read one."""
+        return getattr(self._services and self._services.model.source, "recording", None)
 
     def recorded_files(self, attempts: int = 1) -> dict[str, str]:
         """The fixture that the trial recorded, by file name."""

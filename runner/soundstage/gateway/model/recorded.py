@@ -40,7 +40,7 @@ class FixtureSource:
         matcher = model_matcher(scrubber, rules.ignore, messages_only=rules.match == "messages")
         fixture = HttpFixture(folder / MODEL_FILE, matcher, evidence)
         self._fixture: Fixture[Exchange] = fixture
-        self._recording = fixture.recording
+        self.recording = fixture.recording
         self._new_prompt: Json | None = None
         """The first prompt that missed. From then on, the answers that are left match on messages alone."""
         if self._fixture.missing:
@@ -105,10 +105,10 @@ class FixtureSource:
         report_unused(self._fixture, summary, self._evidence)
         if not self._fixture.missing:
             self._evidence.recorded_calls = [(call.name, call.arguments) for call in self._recorded_calls()]
-        if self._recording:
+        if self.recording:
             asked = self._new_prompt and self._scrubber.made_up.recorded.value(self._new_prompt)
             transcript = self._evidence.transcript
-            self._evidence.replayed = describe_replay(self._recording, self._scrubber, transcript, asked)
+            self._evidence.replayed = describe_replay(self.recording, self._scrubber, transcript, asked)
 
     def _recorded_calls(self) -> list[ToolCall]:
         """The recorded tool calls in the order served. The file does not order separate conversations."""
