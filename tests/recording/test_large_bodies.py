@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from soundstage.core.large_text import LARGE
+from soundstage.core.large_text import LARGE, holds_any
 from soundstage.recording.diff import key
 from soundstage.recording.explain_miss import explain
 from soundstage.recording.file import Exchange, Recording, read_recording
@@ -53,3 +53,12 @@ def test_an_image_is_stored_on_one_line_and_read_back(tmp_path):
 
     assert f'"url": "{IMAGE}"' in path.read_text()
     assert read_recording(path).exchanges == exchanges
+
+
+@pytest.mark.parametrize("before", [0, LARGE - 9, LARGE - 4, LARGE - 1, LARGE, 2 * LARGE - 1])
+def test_a_part_of_a_large_text_is_found_wherever_it_lies(before):
+    text = "x" * before + "a-secret" + "x" * (2 * LARGE - before)
+    assert holds_any(text, ["no", "a-secret"])
+    assert holds_any(text.encode(), [b"a-secret"])
+    assert not holds_any(text, ["secret-a"])
+    assert not holds_any(text, [])

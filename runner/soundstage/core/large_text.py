@@ -1,7 +1,7 @@
 """Looking through JSON values that may hold megabytes of text, without encoding or copying them."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any, AnyStr
 
 LARGE = 2**18
@@ -31,10 +31,13 @@ def texts(value: Any) -> list[str]:
     return ["\n".join([each for each in every if len(each) < LARGE] if large else every), *large]
 
 
-def holds_any(text: AnyStr, parts: Iterable[AnyStr]) -> bool:
-    if len(text) >= LARGE:  # One character is found, or missed, far sooner than several.
-        parts = (part for part in parts if all(each in text for each in part))
-    return any(map(text.__contains__, parts))
+def holds_any(text: AnyStr, parts: Collection[AnyStr]) -> bool:
+    if len(text) < LARGE:
+        return any(map(text.__contains__, parts))
+    size = LARGE + max(map(len, parts), default=0)
+    pieces = (text[start : start + size] for start in range(0, len(text), LARGE))
+    # One character is missed far sooner than several, and most pieces lack one of a part's.
+    return any(all(each in piece for each in part) and part in piece for piece in pieces for part in parts)
 
 
 def digest(text: str) -> str:

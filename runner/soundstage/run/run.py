@@ -24,6 +24,7 @@ from soundstage.system.shutdown import STOP_SIGNALS
 from soundstage.trial.context import RunContext
 from soundstage.verdict.summary import summarize
 from soundstage.verdict.trend import read_history
+from soundstage.world.state.shared import forget_shared_files
 
 
 def execute_run(request: RunRequest, context: RunContext, plan: Plan, job: Job) -> int:
@@ -43,6 +44,9 @@ def execute_run(request: RunRequest, context: RunContext, plan: Plan, job: Job) 
         )
         with _open_results(request.out, context, plan) as writer, progress:
             schedule(context, todo, job, writer, progress.advance, request.first)
+        # The trials' state and bodies may be large, and reading their records takes as much again.
+        forget_shared_files()
+        gc.collect()
         return report(request.out, baseline=baseline, history=history, report_only=request.report_only)
 
 
@@ -50,7 +54,6 @@ def report(
     out: Path, *, baseline: Results | None = None, history: Sequence[Results] = (), report_only: bool = False
 ) -> int:
     """Compute the verdict from the records on disk, write every report, and return the exit code."""
-    gc.collect()  # The last trials' bodies may be large, and reading their records takes as much again.
     results = read_results([out], lone_shard=True)
     summary = summarize(results, baseline=baseline, history=history)
     write_reports(out, results, summary, baseline, report_only=report_only)

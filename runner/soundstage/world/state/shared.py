@@ -108,6 +108,10 @@ def read_frozen(path: Path) -> Any:
     return _parse(os.path.abspath(path), status.st_mtime_ns, status.st_size)
 
 
+def forget_shared_files() -> None:
+    _parse.cache_clear()
+
+
 @lru_cache(maxsize=16)
 def _parse(name: str, _modified: int, _size: int) -> Any:
     path = Path(name)
