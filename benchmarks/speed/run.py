@@ -72,20 +72,23 @@ def node(bench: Bench) -> None:
 
 def _compare(bench: Bench, folder: Path, count: int, bare: list[str], others: ModuleType) -> None:
     bench.record(folder)
+    cores = min(count, len(os.sched_getaffinity(0)))
     works = {
         "bare loop": Work(folder, [[*bare, count]], bench.model),
+        "bare, on every core": Work(folder, [[*bare, count // cores]] * cores, bench.model),
         "Soundstage, scripted": Work(folder, [SCRIPTED]),
         "Soundstage, replayed": Work(folder, [REPLAYED]),
     }
     for name in bench.peers:
         if name in others.PACKAGES:
             works |= others.works(name, folder, count, bench.model)
-    best: dict[str, float] = {}
+    best: dict[str, Measure] = {}
     for name, found in side_by_side(works, bench.rounds).items():
         tool = name.partition("/")[0]
-        best[tool] = min(found.seconds, best.get(tool, found.seconds))
-    for tool, seconds in best.items():
-        print(f"  {tool:22} {seconds:6.2f} s  {seconds / best['bare loop']:5.2f} times the bare loop")
+        best[tool] = min(found, best.get(tool, found), key=lambda each: each.seconds)
+    for tool, found in best.items():
+        times = f"{found.seconds / best['bare loop'].seconds:5.2f} times the bare loop"
+        print(f"  {tool:22} {found.seconds:6.2f} s  {times}  {found.all_cpu:5.1f} s of CPU")
 
 
 def command(bench: Bench) -> None:

@@ -1,6 +1,7 @@
 """Running commands side by side and measuring them."""
 
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -34,7 +35,7 @@ class Measure:
     own_cpu: float
     """Processor time of the first command's own process."""
     all_cpu: float
-    """With that of the processes that it waited for."""
+    """That of all the commands, and of the processes that they waited for."""
     largest_megabytes: float
     """The exact peak of the largest of those processes."""
     runner_megabytes: float
@@ -56,15 +57,20 @@ def measure(work: Work, *, memory: bool = False) -> Measure:
             threading.Thread(target=_watch, args=(first, peaks, done)).start()
         os.waitid(os.P_PID, first.pid, os.WEXITED | os.WNOWAIT)
         own_cpu = sum(first.cpu_times()[:2])
-        _, status, usage = os.wait4(first.pid, 0)
-        running[0].returncode = os.waitstatus_to_exitcode(status)
-        codes = [each.wait() for each in running]
+        usages = list(map(_wait, running))
         seconds = time.perf_counter() - started
         done.set()
-        if set(codes) != {work.code}:
+        if any(each.returncode != work.code for each in running):
             log.seek(0)
             sys.exit(f"{work.commands[0]} failed:\n{log.read()[-4000:].decode(errors='replace')}")
-    return Measure(seconds, own_cpu, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6, *peaks)
+    all_cpu = sum(each.ru_utime + each.ru_stime for each in usages)
+    return Measure(seconds, own_cpu, all_cpu, max(each.ru_maxrss for each in usages) * 1024 / 1e6, *peaks)
+
+
+def _wait(process: "subprocess.Popen[bytes]") -> resource.struct_rusage:
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    return usage
 
 
 def _watch(first: psutil.Process, peaks: list[float], done: threading.Event) -> None:
