@@ -86,14 +86,18 @@ def _stack(frame: FrameType | None) -> list[tuple[str, int]]:
 
 
 def _awaits_work(frame: FrameType) -> bool:
-    """Whether it is a pool's idle thread, which waits with no time-out on an empty queue."""
+    """Whether it is a pool's idle thread, which waits on an empty queue.
+
+    A wait with a time-out may be followed by work, except AnyIO's, after which the thread only ends.
+    """
     if _is(frame, "concurrent.futures.thread", "_worker"):
         queue = frame.f_locals.get("work_queue")
         return queue is not None and queue.empty() and "work_item" not in frame.f_locals
     caller = frame.f_back
     if caller is None or not (_is(frame, "threading", "wait") and _is(caller, "queue", "get")):
         return False
-    return caller.f_locals["timeout"] is None and not caller.f_locals["self"]._qsize()
+    only_ends = caller.f_back is not None and _is(caller.f_back, "anyio._backends._asyncio", "run")
+    return (only_ends or caller.f_locals["timeout"] is None) and not caller.f_locals["self"]._qsize()
 
 
 def _is(frame: FrameType, module: str, function: str) -> bool:
