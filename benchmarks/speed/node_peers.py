@@ -1,14 +1,13 @@
 """The other tools for a Node agent. Each has an install of its own, and the agent keeps its packages."""
 
 import json
-import os
 import platform
 import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
 from peers import CACHE
-from timing import Work
+from timing import Work, cores_for
 
 PACKAGES = ("vitest", "promptfoo")
 
@@ -49,7 +48,7 @@ def works(name: str, folder: Path, count: int, model: Mapping[str, str]) -> dict
     """The peer on one core, and on all of them. Whichever is faster counts."""
     (folder / name / "node_modules").symlink_to(CACHE / name / "node_modules")
     work = _vitest if name == "vitest" else _promptfoo
-    splits = sorted({1, min(count, len(os.sched_getaffinity(0)))})
+    splits = sorted({1, cores_for(count)})
     return {f"{name}/{parts}": work(folder / name, count, parts, model) for parts in splits}
 
 

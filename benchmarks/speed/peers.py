@@ -1,13 +1,12 @@
 """The other tools, each in an environment of its own, with the same `openai` release as ours."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
 
-from timing import Work, measure
+from timing import Work, cores_for, measure
 
 CACHE = Path.home() / ".cache" / "soundstage-peers"
 PACKAGES = {
@@ -32,7 +31,7 @@ def install(name: str) -> str:
 
 def works(name: str, folder: Path, count: int, model: Mapping[str, str]) -> dict[str, Work]:
     """The peer in one process, and in one for each core. Whichever is faster counts."""
-    python, splits = _python(name), sorted({1, min(count, len(os.sched_getaffinity(0)))})
+    python, splits = _python(name), sorted({1, cores_for(count)})
     if name != "vcrpy":
         script = "in_inspect.py" if name == "inspect" else "in_pydantic_evals.py"
         return {

@@ -26,6 +26,7 @@ from timing import (
     Measure,
     Work,
     canned_model,
+    cores_for,
     is_offline,
     measure,
     medians,
@@ -72,7 +73,7 @@ def node(bench: Bench) -> None:
 
 def _compare(bench: Bench, folder: Path, count: int, bare: list[str], others: ModuleType) -> None:
     bench.record(folder)
-    cores = min(count, len(os.sched_getaffinity(0)))
+    cores = cores_for(count)
     works = {
         "bare loop": Work(folder, [[*bare, count]], bench.model),
         "bare, on every core": Work(folder, [[*bare, count // cores]] * cores, bench.model),

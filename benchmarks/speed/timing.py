@@ -43,6 +43,11 @@ class Measure:
     all_megabytes: float
 
 
+def cores_for(scenarios: int) -> int:
+    """How many processes to split this many scenarios over."""
+    return min(scenarios, len(os.sched_getaffinity(0)))
+
+
 def measure(work: Work, *, memory: bool = False) -> Measure:
     variables = {name: os.environ[name] for name in _KEPT if name in os.environ} | dict(work.variables)
     peaks, done = [0.0, 0.0], threading.Event()
